@@ -10,18 +10,19 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from beepi.batch.jobs import Method
-from beepi.batch.ledger import Entry, settings_key
-from beepi.batch.names import Naming
-from beepi.batch.plan import plan_clips
-from beepi.batch.settings import Settings
-from beepi.defaults import DEFAULT_MODEL, DEFAULT_TIER1
-from beepi.pipeline.mp4 import write_mp4
-from beepi.pipeline.outputs import NO_OUTPUTS
+from beepi.archive.jobs import Recipe
+from beepi.archive.ledger import settings_key
+from beepi.archive.names import Naming
+from beepi.archive.plan import plan_clips
+from beepi.classifiers.loading import DEFAULT_MODEL
+from beepi.config.hive_settings import HiveSettings
+from beepi.counting.mp4 import write_mp4
+from beepi.counting.outputs import NO_OUTPUTS
+from beepi.records.files import CountedFile
 from beepi.records.record import Record
 from beepi.records.store import Store
 from beepi.sources.simulated import SimulatedHive
-from beepi.vision.view import View
+from beepi.vision.view import DEFAULT_TIER1, View
 
 COUNTED_CLIPS, FINISHED_CLIPS = 50, 100_000
 LEAST_SPEEDUP, LONGEST_RESUME_SECONDS = 1.8, 10
@@ -67,8 +68,8 @@ def resume_seconds(scratch: Path) -> float:
     paths = archive_paths(scratch / "old", FINISHED_CLIPS, hives=10)
     for path in paths:
         path.touch()
-    clips = plan_clips(paths, Naming(), Settings(View()), {}, print)
-    method = Method.load(DEFAULT_MODEL, DEFAULT_TIER1, NO_OUTPUTS)
+    clips = plan_clips(paths, Naming(), HiveSettings(View()), {}, print)
+    recipe = Recipe.load(DEFAULT_MODEL, DEFAULT_TIER1, NO_OUTPUTS)
     with Store(scratch / "1.db") as store:
         sample = next(store.db.query("SELECT * FROM counts"))
     with Store(scratch / "old.db") as store, store.db.conn as connection:
@@ -76,7 +77,9 @@ def resume_seconds(scratch: Path) -> float:
             named = {"source": clip.source, "hive": clip.hive, "started_at": clip.started_at}
             store.insert(Record.from_row(sample | named | {"id": f"{n:036}"}))
             stamp = 0, clip.path.stat().st_mtime_ns
-            entry = Entry(clip.source, clip.capture, *stamp, "0" * 32, settings_key(clip, method), f"{n:036}")
+            entry = CountedFile(
+                clip.source, clip.capture, *stamp, "0" * 32, settings_key(clip, recipe), f"{n:036}"
+            )
             connection.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", entry)
     seconds = timed_count(scratch / "old", scratch / "old.db", FINISHED_CLIPS)
     print(f"resuming over {FINISHED_CLIPS:,} finished clips: {seconds:.1f} s")

@@ -20,7 +20,7 @@ from beepi.records.queries import last_record
 from beepi.records.reading import read_only
 from beepi.records.record import Record
 from beepi.records.store import Store
-from beepi.service.times.clock import utc_text
+from beepi.system.clock import utc_text
 
 BOXES, EACH, LEAST_RATE = 1000, 20, 2000
 ROWS, FEW_ROWS, HIVES, MOST_GROWTH_MB = 1_000_000, 50_000, 20, 5

@@ -36,8 +36,8 @@ SCENES = [
 
 
 def draw(scene: Scene, path: Path) -> None:
-    from beepi.pipeline.mp4 import write_mp4
-    from beepi.sources.simulated.tiles import tiled_images
+    from beepi.counting.mp4 import write_mp4
+    from beepi.sources.simulated.hive import tiled_images
 
     images = tiled_images(scene.size, scene.bee_length, min(scene.seconds, LOOP_SECONDS))
     if scene.empty or scene.seconds > LOOP_SECONDS:

@@ -6,18 +6,18 @@ import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from beepi.service.power.boards import BOARDS
-from beepi.service.power.costs import Costs
-from beepi.service.power.governor import Conditions, decide
-from beepi.service.power.halting import BOOT_SECONDS, worth_halting
-from beepi.service.power.ladder import BEST_FIRST, DAY, Demand, Plan, build_ladder
+from beepi.power.boards import BOARDS
+from beepi.power.costs import Costs
+from beepi.power.governor import Conditions, decide
+from beepi.power.halting import BOOT_SECONDS, worth_halting
+from beepi.power.ladder import BEST_FIRST, DAY, Plan, Workload, build_ladder
 
 BOARD = BOARDS["pi5"]
 PANEL_WATTS, CHARGING_EFFICIENCY, BATTERY_WH = 40, 0.7, 120
 RESTART_PERCENT = 10  # a flat battery's protection reconnects the load here
 SUNRISE, SUNSET = 6, 20
 SKY = (0.7, 0.8, 0.6, 0.3, 0.03, 0.02, 0.01, 0.02, 0.01, 0.03, 0.25, 0.6, 0.8, 0.7)  # of a clear day's sun
-DEMAND = Demand(BEST_FIRST, every_seconds=900, capture_seconds=30)
+DEMAND = Workload(BEST_FIRST, every_seconds=900, capture_seconds=30)
 # Assumed, not measured on a Pi: 20 crops a frame at the day's peak.
 PEAK_CROP_RATE = 480
 COSTS = Costs(other_cpu_rate=0.1, seconds_per_crop={"scn": 150e-6, "lac": 85e-6, "rrf": 45e-6})
@@ -47,8 +47,8 @@ def panel_watts(now: float) -> float:
 
 def simulate(governed: bool, may_halt: bool) -> History:
     """The battery is drained slot by slot, not by the governor's own forecast."""
-    demand, slot, length = replace(DEMAND, may_halt=may_halt), DEMAND.every_seconds, DEMAND.capture_seconds
-    history, decision, plan = History(), None, demand.best_plan
+    workload, slot, length = replace(DEMAND, may_halt=may_halt), DEMAND.every_seconds, DEMAND.capture_seconds
+    history, decision, plan = History(), None, workload.best_plan
     percent, due, powered = 90.0, 0.0, True
     for now in range(0, len(SKY) * DAY, int(slot)):
         powered = powered or percent >= RESTART_PERCENT
@@ -57,8 +57,8 @@ def simulate(governed: bool, may_halt: bool) -> History:
         if capturing:
             costs = replace(COSTS, crop_rate=PEAK_CROP_RATE * max(sun(now), 0.05))
             if governed:
-                ladder = build_ladder(demand, costs, BOARD)
-                decision = decide(ladder, demand, Conditions(battery_percent=round(percent)), decision, now)
+                ladder = build_ladder(workload, costs, BOARD)
+                decision = decide(ladder, workload, Conditions(battery_percent=round(percent)), decision, now)
                 plan = decision.plan
             due = now + plan.every_seconds
             joules = BOARD.load_joules(length, costs.cpu_seconds(plan.model, length))

@@ -6,13 +6,12 @@ from pathlib import Path
 import click
 
 from beepi.classifiers.interface import BEE_CLASSES
-from beepi.classifiers.loading import load_classifier, model_path
+from beepi.classifiers.loading import DEFAULT_MODEL, load_classifier, model_path
 from beepi.cli.exits import complain, exit_status
 from beepi.cli.options import PATH
-from beepi.defaults import DEFAULT_MODEL
 from beepi.errors import BeepiError, ModelError
+from beepi.system.files import os_errors, write_whole
 from beepi.training.calibration import matching_line, recalibrated
-from beepi.training.run_folder import save
 from beepi.training.scenes.dataset import calibration_crops
 
 
@@ -26,7 +25,9 @@ def main(model: str, data: Path, out: Path) -> None:
         if (classifier.input, classifier.classes) != (network.input, BEE_CLASSES):
             raise ModelError(f"{model}: its input or its classes are not those of {DEFAULT_MODEL}")
         slope, offset = matching_line(classifier, network, calibration_crops(data, network.input))
-        save(out, recalibrated(model_path(model).read_bytes(), slope, offset))
+        calibrated = recalibrated(model_path(model).read_bytes(), slope, offset)
+        with os_errors(out):
+            write_whole(out, calibrated)
     except BeepiError as error:
         complain(str(error))
         sys.exit(exit_status(error))

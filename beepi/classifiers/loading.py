@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from beepi.errors import ModelError
+from beepi.system.files import os_errors
 
 if TYPE_CHECKING:
     from beepi.classifiers.onnx_model import OnnxClassifier
 
+DEFAULT_MODEL = "scn"
 MODEL_FILE = "model.onnx"  # in the folder of a training run
 MAX_MODEL_BYTES = 1 << 30
 
@@ -24,11 +26,9 @@ def model_path(name_or_path: str | Path) -> Path:
     if str(name_or_path) in shipped_names():
         return SHIPPED / f"{name_or_path}.onnx"
     path = Path(name_or_path).expanduser()
-    try:
+    with os_errors(path, ModelError):
         path = path / MODEL_FILE if path.is_dir() else path
         found = path.is_file()
-    except OSError as error:
-        raise ModelError(f"{path}: {error.strerror}") from error
     if not found:
         raise ModelError(
             f"{name_or_path}: no such model; use {', '.join(shipped_names())}, or a training run's folder"
@@ -44,9 +44,7 @@ def load_classifier(name_or_path: str | Path) -> "OnnxClassifier":
 
 def read_model(name_or_path: str | Path) -> bytes:
     path = model_path(name_or_path)
-    try:
+    with os_errors(path, ModelError):
         if path.stat().st_size > MAX_MODEL_BYTES:
             raise ModelError(f"{path}: larger than the 1 GB limit for a model")
         return path.read_bytes()
-    except OSError as error:
-        raise ModelError(f"{path}: {error.strerror}") from error

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
@@ -27,9 +27,10 @@ def collect(path: Path) -> None:
         sys.modules.update(numpy=None, pandas=None)  # type: ignore[call-overload]  # or sqlite-utils loads them
         import logging
 
-        from beepi.service.collector_lock import only_collector
-        from beepi.service.mqtt.collector import Collector
-        from beepi.service.settings.config import load_config
+        from beepi.config.file import load_config
+        from beepi.mqtt.collector import Collector
+        from beepi.service.locks import COLLECTOR
+        from beepi.system.locks import FolderLock
 
         config = load_config(path)
         if not config.mqtt:
@@ -37,5 +38,8 @@ def collect(path: Path) -> None:
         if config.mqtt.format != "record":
             raise ConfigError(f'{path}: mqtt.format: only "record" messages can be collected')
         logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
-        with only_collector(config.data_dir), Collector(config.database, config.mqtt) as collector:
+        with (
+            closing(FolderLock(config.data_dir, COLLECTOR)),
+            Collector(config.database, config.mqtt) as collector,
+        ):
             collector.run()

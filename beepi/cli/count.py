@@ -7,12 +7,11 @@ from pathlib import Path
 import click
 
 from beepi.cli.exits import SOME_INPUT_FAILED, complain
-from beepi.cli.options import BEE_LENGTH, FPS, MASK, MODEL, PATH
+from beepi.cli.options import BEE_LENGTH, FPS, MASK, MODEL, PATH, use_one_thread
 from beepi.cli.progress import Meter
 from beepi.cli.reports import LONGEST_TABLE, JsonReport, TableReport
-from beepi.cli.threads import use_one_thread
-from beepi.defaults import DEFAULT_TIER1
 from beepi.errors import UsageError
+from beepi.vision.view import DEFAULT_TIER1
 
 
 @click.command()
@@ -66,32 +65,30 @@ def count(
     """
     gc.set_threshold(50_000)  # else much of the time to list a large archive goes on looking for garbage
     use_one_thread()
-    from beepi.batch.jobs import Method
-    from beepi.batch.names import Naming
-    from beepi.batch.plan import plan_clips
-    from beepi.batch.pool import Pool
-    from beepi.batch.run import Batch, open_ledger
-    from beepi.batch.settings import Settings, read_hives
-    from beepi.pipeline.clips import check_request
-    from beepi.pipeline.geometry import parse_entrance, parse_mask
-    from beepi.pipeline.outputs import Outputs
+    from beepi.archive.jobs import Recipe
+    from beepi.archive.names import Naming
+    from beepi.archive.plan import hive_settings, plan_clips
+    from beepi.archive.pool import Pool
+    from beepi.archive.run import Batch, open_ledger
+    from beepi.config.hive_settings import HiveSettings
+    from beepi.counting.outputs import Outputs, check_request
     from beepi.sources.folders import find_clips
     from beepi.vision.view import View
 
     if jobs and scheduler:
         raise UsageError("--jobs is for this computer; with --scheduler, the cluster sets the number")
-    common = Settings(View(bee_length, parse_entrance(entrance, hive_side), parse_mask(mask)), fps, timezone)
-    hives = read_hives(settings, common) if settings else {}
+    common = HiveSettings(View.parse(bee_length, entrance, hive_side, mask), fps, timezone)
+    hives = hive_settings(settings, common)
     naming, outputs = Naming(pattern, hive), Outputs(motions, passages, annotate)
     files, problems = find_clips(paths)
     check_request(files, fps, outputs, db)
-    method = Method.load(model, tier1, outputs)
+    recipe = Recipe.load(model, tier1, outputs)
     for problem in problems:
         complain(problem)
     clips = plan_clips(files, naming, common, hives, complain)
 
     if scheduler:
-        from beepi.batch.cluster import Cluster
+        from beepi.archive.cluster import Cluster
 
     failed = bool(problems)
     with (
@@ -101,7 +98,7 @@ def count(
         Meter() as meter,
     ):
         # Settings that do not fit one clip's picture may well fit the others.
-        batch = Batch(clips, method, ledger, (UsageError,) if len(clips) == 1 else (), meter.show)
+        batch = Batch(clips, recipe, ledger, (UsageError,) if len(clips) == 1 else (), meter.show)
         if batch.finished:
             complain(f"{len(batch.finished)} of {len(clips)} clips are already counted in {db}")
         for clip, record in batch.records(workers.run, with_finished=as_json or len(clips) <= LONGEST_TABLE):

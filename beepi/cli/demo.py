@@ -6,10 +6,9 @@ from pathlib import Path
 
 import click
 
-from beepi.cli.options import PATH
+from beepi.cli.options import PATH, use_one_thread
 from beepi.cli.reports import figure, new_table, print_table
 from beepi.cli.serve import serve
-from beepi.cli.threads import use_one_thread
 from beepi.errors import BeepiError
 
 
@@ -23,7 +22,7 @@ def demo(out: Path, seconds: int, seed: int) -> None:
     Example: beepi demo --out demo
     """
     use_one_thread()
-    from beepi.service.demo.capture import run_demo
+    from beepi.tools.demo import run_demo
 
     print(f"Counting {seconds:g} s of a simulated hive...", file=sys.stderr)
     result = run_demo(out, seconds, seed)

@@ -6,9 +6,8 @@ from pathlib import Path
 import click
 
 from beepi.cli.exits import SOME_INPUT_FAILED, printable
-from beepi.cli.options import PATH
+from beepi.cli.options import PATH, use_one_thread
 from beepi.cli.run import DEFAULT_CONFIG
-from beepi.cli.threads import use_one_thread
 
 _COLOURS = {"ok": "green", "FAIL": "red", "skip": "yellow"}
 
@@ -21,7 +20,7 @@ def doctor(config: Path) -> None:
     Example: sudo beepi doctor
     """
     use_one_thread()
-    from beepi.service.doctor.examination import examine
+    from beepi.tools.doctor.examination import examine
 
     failed = False
     for check, finding in examine(config):

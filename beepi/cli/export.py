@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from beepi.classifiers.loading import DEFAULT_MODEL
 from beepi.cli.exits import complain
-from beepi.cli.options import BEE_LENGTH, FPS, MASK, PATH
+from beepi.cli.options import BEE_LENGTH, FPS, MASK, PATH, use_one_thread
 from beepi.cli.run import DEFAULT_CONFIG
-from beepi.cli.threads import use_one_thread
-from beepi.defaults import DEFAULT_MODEL, DEFAULT_TIER1
 from beepi.errors import SourceError, UsageError
+from beepi.vision.view import DEFAULT_TIER1
 
 if TYPE_CHECKING:
     from beepi.records.selection import Selection
@@ -50,7 +50,7 @@ def export(out: Path | None, layout: str | None, **given: Any) -> None:
 
     Example: beepi export --db counts.db --by day --out days.csv
     """
-    from beepi.records.text_output import check_output, write_text
+    from beepi.counting.text_output import check_output, write_text
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
     layout = layout or ("jsonl" if out and out.suffix.lower() in (".jsonl", ".ndjson") else "csv")
@@ -84,7 +84,7 @@ def _database(db: Path | None, config: Path | None) -> Path:
         return db
     if not config and not DEFAULT_CONFIG.exists():
         raise UsageError("name the database with --db FILE or --config FILE")
-    from beepi.service.settings.config import load_config
+    from beepi.config.file import load_config
 
     return load_config(config or DEFAULT_CONFIG).database
 
@@ -110,7 +110,7 @@ def _records(database: Path, layout: str, given: dict[str, Any]) -> Iterator[str
 
 
 def _zone(name: str | None) -> tzinfo | None:
-    from beepi.records.zones import find_zone
+    from beepi.system.clock import find_zone
 
     return None if name is None else find_zone(name)
 
@@ -128,7 +128,7 @@ def _span(first: datetime | None, last: datetime | None, zone: tzinfo) -> tuple[
 def _select(
     database: Path, names: tuple[str, ...], span: tuple[int, int] | None, superseded: bool
 ) -> "Selection":
-    from beepi.records.queries import list_hives
+    from beepi.records.queries import every_hive_name, list_hives
     from beepi.records.reading import check_has_counts, read_only
     from beepi.records.selection import Selection
 
@@ -136,7 +136,7 @@ def _select(
     with read_only(database) as connection:
         untimed = {hive.name: hive.untimed for hive in list_hives(connection)}
         if superseded:  # a recount may have moved every clip to another hive
-            for (name,) in connection.execute("SELECT DISTINCT hive FROM counts"):
+            for name in every_hive_name(connection):
                 untimed.setdefault(name, 0)
     hives = list(dict.fromkeys(name or None for name in names) or untimed)
     for name in hives:
@@ -155,7 +155,7 @@ def _frames(clip: Path, settings: dict[str, Any]) -> Iterator[str]:
     import csv
     import tempfile
 
-    from beepi.batch.api import count
+    from beepi.archive.api import count
     from beepi.records.export import lab_frame_pieces
 
     with tempfile.TemporaryDirectory() as folder:

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import click
 
+from beepi.classifiers.loading import DEFAULT_MODEL
 from beepi.cli.exits import SOME_INPUT_FAILED, complain, printable
-from beepi.cli.options import BEE_LENGTH, FPS, MASK, PATH
-from beepi.cli.threads import use_one_thread
-from beepi.defaults import DEFAULT_MODEL
+from beepi.cli.options import BEE_LENGTH, FPS, MASK, PATH, use_one_thread
 from beepi.errors import SourceError, UsageError
 
 
@@ -34,15 +33,13 @@ def harvest(
     """
     use_one_thread()
     from beepi.classifiers import load_classifier
-    from beepi.pipeline import harvest as picking
-    from beepi.pipeline.clips import check_request
-    from beepi.pipeline.geometry import parse_mask
-    from beepi.pipeline.outputs import NO_OUTPUTS
+    from beepi.counting.outputs import NO_OUTPUTS, check_request
     from beepi.sources.folders import find_clips
     from beepi.sources.video_file import VideoFile
+    from beepi.tools import harvest as picking
     from beepi.vision.view import View
 
-    view = View(bee_length, mask=parse_mask(mask))
+    view = View.parse(bee_length, mask=mask)
     clips, problems = find_clips(paths)
     check_request(clips, fps, NO_OUTPUTS, None)
     classifier = load_classifier(DEFAULT_MODEL)

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from beepi.cli.exits import SOME_INPUT_FAILED, complain, printable
-from beepi.cli.options import PATH
+from beepi.cli.options import PATH, use_one_thread
 from beepi.cli.reports import new_table, print_table
-from beepi.cli.threads import use_one_thread
 from beepi.errors import ModelError
 
 if TYPE_CHECKING:
-    from beepi.pipeline.catalogue import Entry
+    from beepi.tools.models import ModelFacts
 
 
 @click.command()
@@ -30,7 +29,7 @@ def models(paths: tuple[Path, ...], as_json: bool) -> None:
     """
     use_one_thread()
     from beepi.classifiers.loading import shipped_names
-    from beepi.pipeline.catalogue import measure_model, models_in
+    from beepi.tools.models import measure_model, models_in
 
     given = [str(model) for path in paths for model in models_in(path.expanduser())]
     names = dict.fromkeys([*shipped_names(), *given])
@@ -49,7 +48,7 @@ def models(paths: tuple[Path, ...], as_json: bool) -> None:
         sys.exit(SOME_INPUT_FAILED)
 
 
-def _print_entries(entries: list["Entry"]) -> None:
+def _print_entries(entries: list["ModelFacts"]) -> None:
     table = new_table(["Model", "Method"], ["Accuracy", "MB", "Parameters", "Operations", "us/crop"])
     for entry in entries:
         table.add_row(

@@ -1,10 +1,11 @@
-"""Options that the commands share."""
+"""What the commands share: options, and how they use the CPU."""
 
+import os
 from pathlib import Path
 
 import click
 
-from beepi.defaults import DEFAULT_MODEL
+from beepi.classifiers.loading import DEFAULT_MODEL
 
 # Unchecked here: whatever opens the path says what is wrong with it, and with the right exit status.
 PATH = click.Path(path_type=Path, readable=False)
@@ -23,3 +24,10 @@ MASK = click.option(
     callback=lambda _context, _option, parts: ";".join(parts) if parts else (),
     help="Count only inside this rectangle, or a polygon of three or more X,Y corners. Repeatable.",
 )
+
+
+def use_one_thread() -> None:
+    """Call before anything imports numpy or OpenCV, which size their pools as they load."""
+    from beepi.system.child import ONE_THREAD
+
+    os.environ.update(ONE_THREAD | os.environ)

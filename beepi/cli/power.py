@@ -8,10 +8,9 @@ from typing import Any
 import click
 
 from beepi.cli.exits import complain, printable
-from beepi.cli.options import PATH
+from beepi.cli.options import PATH, use_one_thread
 from beepi.cli.reports import new_table, print_table
 from beepi.cli.run import DEFAULT_CONFIG
-from beepi.cli.threads import use_one_thread
 from beepi.errors import OutputError
 
 
@@ -26,13 +25,14 @@ def power(config: Path | None, as_json: bool) -> None:
     Example: beepi power --config beepi.toml
     """
     use_one_thread()
+    from beepi.config.camera import SIMULATED
+    from beepi.config.file import Config, load_config
+    from beepi.power.manager import STATE_KEY, PowerManager
+    from beepi.power.report import power_report
     from beepi.records.reading import read_only, recall
-    from beepi.service.demand import demand_of
-    from beepi.service.power.manager import STATE_KEY, PowerManager
-    from beepi.service.power.report import power_report
-    from beepi.service.settings.camera import SIMULATED
-    from beepi.service.settings.config import Config, load_config
-    from beepi.service.worker.counting import Counting
+    from beepi.service.counting import Counting
+    from beepi.service.orders import capture_settings
+    from beepi.service.workload import workload_of
 
     if config or DEFAULT_CONFIG.exists():
         settings = load_config(config or DEFAULT_CONFIG)
@@ -44,7 +44,7 @@ def power(config: Path | None, as_json: bool) -> None:
     except OutputError as error:
         complain(f"{error}; measuring afresh")
         saved = None
-    manager = PowerManager(settings.power, demand_of(settings), Counting(settings), saved)
+    manager = PowerManager(settings.power, workload_of(settings), Counting(capture_settings(settings)), saved)
     report = power_report(manager, time.time())
     if as_json:
         print(json.dumps(report))

@@ -31,8 +31,8 @@ def run(config: Path, captures: int | None) -> None:
         sys.modules.update(numpy=None, pandas=None)  # type: ignore[call-overload]
         import logging
 
+        from beepi.config.file import ConfigFile
         from beepi.service.loop import Service
-        from beepi.service.settings.config_file import ConfigFile
 
         logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
         with Service(ConfigFile(config)) as service:

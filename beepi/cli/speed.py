@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from beepi.cli.exits import complain
-from beepi.cli.options import BEE_LENGTH, FPS, MODEL, PATH
+from beepi.cli.options import BEE_LENGTH, FPS, MODEL, PATH, use_one_thread
 from beepi.cli.progress import Meter
-from beepi.cli.threads import use_one_thread
 from beepi.errors import UsageError
 
 if TYPE_CHECKING:
-    from beepi.pipeline.speed import Speed
+    from beepi.tools.speed import Speed
 
 
 @click.command()
@@ -33,9 +32,9 @@ def speed(clip: Path | None, bee_length: float | None, fps: float | None, model:
     """
     use_one_thread()
     from beepi.classifiers.loading import model_path
-    from beepi.pipeline import speed as timing
-    from beepi.pipeline.clips import check_fps
+    from beepi.counting.outputs import check_fps
     from beepi.sources.video_file import VideoFile
+    from beepi.tools import speed as timing
 
     check_fps(fps)
     model_path(model)

@@ -29,7 +29,7 @@ def status(config: Path, as_json: bool) -> None:
     Example: beepi status --config beepi.toml
     """
     gc.disable()  # collecting while pydantic loads, and again at exit, takes a sixth of the time
-    from beepi.service.settings.config import load_config
+    from beepi.config.file import load_config
     from beepi.service.status import read_status
 
     report = read_status(load_config(config))
@@ -69,6 +69,6 @@ def _print_status(report: "ServiceStatus") -> None:
 
 
 def _local(utc: str | None) -> str:
-    from beepi.service.times.clock import local_text
+    from beepi.system.clock import local_text
 
     return local_text(datetime.fromisoformat(utc).timestamp()) if utc else "-"

@@ -73,7 +73,7 @@ def training_options(command: Callable) -> Callable:
 
 
 def chosen(options: dict[str, Any]) -> dict[str, Any]:
-    """Leaves the defaults to `Settings`."""
+    """Leaves the defaults to `TrainingSettings`."""
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -116,10 +116,10 @@ def train(method: str, out: Path, **options: Any) -> None:
     Example: beepi train scn --data crops --out my-model
     """
     with training_session():
+        from beepi.training.interface import TrainingSettings
         from beepi.training.run import PAGE_FILE, run_method
-        from beepi.training.settings import Settings
 
-        report = run_method(method, Settings(**chosen(options)), out)
+        report = run_method(method, TrainingSettings(**chosen(options)), out)
     click.echo(f"{report.summary}\nreport: {out / PAGE_FILE}")
     if "bee" in report.classes:
         click.echo(f"use it with: beepi count CLIP --model {shlex.quote(str(out))}")

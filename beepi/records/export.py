@@ -1,17 +1,18 @@
 """The tables that `beepi export` writes, as pieces of text."""
 
+import csv
 import heapq
+import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, tzinfo
-from typing import NamedTuple, get_args, get_type_hints
+from itertools import islice
+from typing import Any, NamedTuple
 
-from beepi.records.csv_text import csv_pieces
-from beepi.records.record import KEYS, Record
+from beepi.records.record import FLAGS, KEYS
 from beepi.records.selection import BATCH, Selection
 
-_FLAGS = [key for key, hint in get_type_hints(Record).items() if bool in (hint, *get_args(hint))]
 _LAB_COLUMNS = ("Time", "BeeMonitorID", "UpwardMotion", "DownwardMotion", "LateralMotion", "TotalMotion")
 _LAB_KEYS = ("started_at", "hive", "upward", "downward", "lateral", "motions")
 _LAB_ADDRESS = re.compile(r"\d+_\d+_(\d+)_(\d+)")
@@ -27,7 +28,7 @@ class Table(NamedTuple):
     def as_json_lines(self) -> Iterator[str]:
         from pydantic_core import to_json  # more than twice as fast as the standard library
 
-        flags = [key for key in _FLAGS if key in self.columns]
+        flags = [key for key in FLAGS if key in self.columns]
         for row in self.rows:
             values = dict(zip(self.columns, row, strict=True))
             for key in flags:
@@ -73,3 +74,30 @@ def _monitor_id(hive: str | None) -> str | None:
 
 def _local(utc: str, zone: tzinfo) -> datetime:
     return datetime.fromisoformat(utc).astimezone(zone)
+
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+# One search of the finished text costs far less than a look at each cell. It may cry wolf, but never misses.
+_SUSPECT = re.compile(r',(?=[-=+@\t" ])(?:"? *[-=+@\t]|" *[\r\n])')
+_PIECE_ROWS = 200
+
+
+def csv_pieces(rows: Iterable[Sequence[Any]], columns: Sequence[str] = KEYS) -> Iterator[str]:
+    """None is empty, and text that would run as a formula gets a ' first."""
+    yield _text([columns])
+    rest = iter(rows)
+    while piece := list(islice(rest, _PIECE_ROWS)):
+        text = _text(piece)
+        if _SUSPECT.search("," + text.replace("\r\n", "\r,")):
+            text = _text(map(_inert, row) for row in piece)
+        yield text
+
+
+def _text(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+def _inert(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value

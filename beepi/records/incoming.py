@@ -8,7 +8,8 @@ from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationE
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from beepi.errors import BeepiError
-from beepi.records.record import KEYS, Record, Status, time_text
+from beepi.records.record import KEYS, Record, Status
+from beepi.system.clock import time_text
 
 MOST_BYTES = 65_536
 _LARGEST = 10**10  # SQLite's sums fail on overflow

@@ -3,6 +3,7 @@
 from sqlite_utils import Database, Migrations
 
 migrations = Migrations("beepi")
+collector_migrations = Migrations("beepi-collect")
 
 
 @migrations()
@@ -80,3 +81,8 @@ def create_files(db: Database) -> None:
     db.table("files").create(identity | {"settings": str, "record_id": str}, pk=("path", "record_id"))
     db.table("files").create_index(["capture"])
     db.table("files").create_index(["record_id"])
+
+
+@collector_migrations()
+def create_extra_keys(db: Database) -> None:
+    db.table("extra_keys").create({"id": str, "json": str}, pk="id")

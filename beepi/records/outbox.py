@@ -23,6 +23,8 @@ def oldest_unsent(store: Store, limit: int, except_hives: Collection[str | None]
 
 def mark_sent(store: Store, sent: Iterable[Unsent]) -> None:
     """One transaction. The id must match too: a database that was replaced uses the positions again."""
-    with store.explained(), store.db.atomic():
+    with store.transaction() as connection:
         for position, record in sent:
-            store.db.execute("DELETE FROM outbox WHERE position = ? AND record_id = ?", [position, record.id])
+            connection.execute(
+                "DELETE FROM outbox WHERE position = ? AND record_id = ?", [position, record.id]
+            )

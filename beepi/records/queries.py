@@ -1,10 +1,11 @@
-"""What charts and exports ask of the database. Every query walks an index on hive and time."""
+"""What charts, exports and `status` ask of the database. No query reads the whole table."""
 
 import sqlite3
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from beepi.records.reading import has_table
+from beepi.records.reading import has_table, recall
 from beepi.records.record import Record
 
 COUNTED = "(SELECT rowid AS position, * FROM counts WHERE superseded IS NOT 1)"
@@ -86,12 +87,51 @@ def record_of_clip(connection: sqlite3.Connection, hive: str, started_at: int, c
     return _one_record(connection, query, [hive, bound(started_at), bound(started_at + 1), clip])
 
 
+def latest_captures(connection: sqlite3.Connection, most: int) -> list[Record]:
+    """In the order of their making, newest first, since the clock can step back."""
+    if not has_table(connection, "counts"):
+        return []
+    rows = connection.execute("SELECT * FROM counts ORDER BY rowid DESC LIMIT ?", [most])
+    return [Record.from_row(dict(row)) for row in rows]
+
+
+def count_unsent(connection: sqlite3.Connection) -> int:
+    if not has_table(connection, "outbox"):
+        return 0
+    return connection.execute("SELECT count(*) FROM outbox").fetchone()[0]
+
+
+def every_hive_name(connection: sqlite3.Connection) -> list[str | None]:
+    """Also those whose every row is superseded."""
+    return [name for (name,) in connection.execute("SELECT DISTINCT hive FROM counts")]
+
+
 def _one_record(connection: sqlite3.Connection, query: str, values: list) -> Record | None:
     if has_table(connection, "counts") and (row := connection.execute(query, values).fetchone()):
-        return Record.from_row({key: value for key, value in dict(row).items() if key != "position"})
+        return Record.from_row(dict(row))
     return None
 
 
 def bound(when: int) -> str:
     """Sorts before every stored time in that second."""
     return datetime.fromtimestamp(when, UTC).isoformat()[:19]
+
+
+COLLECTOR_KEY = "collector"
+
+
+@dataclass
+class CollectorState:
+    client_id: str
+    topic: str | None = None
+    """What the broker's session follows; None before the first subscription."""
+    trouble: str | None = None
+    dropped: int | None = None
+    """The broker's last count of the messages that it threw away."""
+    losses: list[list[str]] = field(default_factory=list)
+    """The time and the cause of the latest signs of loss."""
+
+    @classmethod
+    def read(cls, connection: sqlite3.Connection) -> Self | None:
+        values = recall(connection, COLLECTOR_KEY)
+        return values and cls(**values)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from beepi.errors import OutputError
+from beepi.system.files import cause_of
 
 
 class DatabaseError(OutputError):
@@ -29,7 +30,7 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.Error as error:
         raise DatabaseError(path, error) from error
     except OSError as error:
-        raise OutputError(f"{path}: {str(error.strerror).lower()}") from error
+        raise OutputError(f"{path}: {cause_of(error)}") from error
 
 
 @contextmanager

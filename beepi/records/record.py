@@ -1,10 +1,13 @@
-"""One capture's result. The keys are the same in JSON, in SQLite and on MQTT."""
+"""One capture's result. The keys are the same in JSON, in SQLite and on MQTT; docs/record.md explains each.
+
+None means not known, and never zero. A new key goes into the part that knows it, and needs a migration.
+"""
 
 import json
 import uuid
-from dataclasses import asdict, dataclass, field, fields
-from datetime import UTC, datetime
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self, get_args, get_type_hints
 
 from beepi.version import __version__
 
@@ -12,24 +15,43 @@ Status = Literal["ok", "partial", "dark", "failed"]
 BeeLengthOrigin = Literal["given", "estimated", "settled", "unknown"]
 
 
-def time_text(moment: datetime) -> str:
-    """As `started_at` holds it. Times are compared as text, so they must all be written alike."""
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+@dataclass(frozen=True, kw_only=True)
+class _Part:
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> Self:
+        """This part of a stored row. SQLite has no booleans, and an older database lacks the newer keys."""
+        values = {key: row[key] for key in cls.__dataclass_fields__ if key in row}
+        flags = {key: bool(values[key]) for key in FLAGS if values.get(key) is not None}
+        return cls(**values | flags)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
-    """None means not known, and never zero. docs/record.md explains each key."""
+class Origin(_Part):
+    """Where and when: known before a frame is read."""
 
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     hive: str | None = None
     started_at: str | None = None
     clock_synced: bool | None = None
     source: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Outcome(_Part):
     status: Status
     reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Filing(_Part):
     clip: str | None = None
     superseded: bool = False
+    """Only the database sets this, in `standing.py`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement(_Outcome):
+    """What the footage showed, how it was counted, and what that took."""
 
     frames: int | None = None
     dropped_frames: int | None = None
@@ -63,6 +85,11 @@ class Record:
     classifier_seconds: float | None = None
     crops: int | None = None
 
+
+@dataclass(frozen=True, kw_only=True)
+class Energy(_Part):
+    """What only the box knows."""
+
     joules: float | None = None
     joules_from: Literal["measured", "estimated"] | None = None
     plan: str | None = None
@@ -71,18 +98,23 @@ class Record:
     battery_percent: float | None = None
     power_fault: str | None = None
 
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
-    def as_json(self) -> str:
-        return json.dumps(vars(self), allow_nan=False)
+@dataclass(frozen=True, kw_only=True)
+class Record(Energy, Measurement, _Filing, _Outcome, Origin):
+    """Flat, with the keys of its last base first."""
 
     @classmethod
-    def from_row(cls, row: dict[str, Any]) -> "Record":
-        """SQLite has no booleans, so they come back as 0 and 1."""
-        flags = [key for key in ("clock_synced", "superseded", "fps_guessed") if row[key] is not None]
-        values: dict[str, Any] = row | {key: bool(row[key]) for key in flags}
-        return cls(**values)
+    def of(
+        cls, origin: Origin, measurement: Measurement, energy: Energy | None = None, clip: str | None = None
+    ) -> Self:
+        return cls(**vars(origin), **vars(measurement), **vars(energy or Energy()), clip=clip)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in KEYS}
+
+    def as_json(self) -> str:
+        return json.dumps(self.as_dict(), allow_nan=False)
 
 
 KEYS = tuple(key.name for key in fields(Record))
+FLAGS = tuple(key for key, hint in get_type_hints(Record).items() if bool in (hint, *get_args(hint)))

@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,14 +12,14 @@ from typing import Any, Self
 from sqlite_utils import Database
 
 from beepi.errors import OutputError
-from beepi.records.migrations import migrations
+from beepi.records.migrations import collector_migrations, migrations
 from beepi.records.reading import DatabaseError, explained, has_table, read_only, recall
 from beepi.records.record import KEYS, Record
+from beepi.records.standing import RecordingNames, choose_standing
 
 _LOCK_WAIT_SECONDS = 30
 _INSERT = f"""INSERT INTO counts ({", ".join(f'"{key}"' for key in KEYS)})
     VALUES ({", ".join(f":{key}" for key in KEYS)}) ON CONFLICT DO NOTHING"""
-_RECOUNTS = "clip = ? AND EXISTS (SELECT 1 FROM files WHERE record_id = id)"
 
 
 class NewerDatabase(OutputError):
@@ -74,8 +74,7 @@ class Store:
 
     def add_all(self, records: Iterable[Record], publish: bool = False) -> None:
         """In one transaction."""
-        # Not `db.atomic()`: a stop signal can come between its steps, and leave the transaction open.
-        with self.explained(), self.db.conn as connection:
+        with self.transaction() as connection:
             for record in records:
                 if self.insert_capture(record) and publish:
                     connection.execute("INSERT INTO outbox (record_id) VALUES (?)", [record.id])
@@ -85,24 +84,39 @@ class Store:
         return bool(self.db.conn.execute(_INSERT, vars(record)).rowcount)
 
     def insert_capture(self, record: Record) -> bool:
-        """As `insert`, for a service's record, which may arrive after `beepi count` has recounted its clip.
-
-        Only a recount in this database supersedes it: one that was made on the box is never published.
-        """
-        connection, clip = self.db.conn, record.clip
-        query = f"SELECT 1 FROM counts WHERE {_RECOUNTS} AND status != 'failed'"
-        recounted = bool(clip and connection.execute(query, [clip]).fetchone())
-        new = self.insert(record if recounted == record.superseded else replace(record, superseded=recounted))
-        if new and clip and not recounted:  # a failed recount gives way
-            connection.execute(f"UPDATE counts SET superseded = 1 WHERE {_RECOUNTS}", [clip])
+        """As `insert`, for a service's record, which may arrive after its clip was recounted."""
+        record = replace(record, superseded=False) if record.superseded else record
+        if (new := self.insert(record)) and record.clip:
+            choose_standing(self.db.conn, RecordingNames(kept=record.clip))
         return new
+
+    def prepare_to_collect(self) -> None:
+        with self.explained():
+            collector_migrations.apply(self.db)
+
+    def add_collected(self, records: Sequence[tuple[Record, str | None]]) -> int:
+        """Each with the JSON of the keys that this version does not know. Returns how many were new."""
+        with self.transaction() as connection:
+            extras = [(record.id, extra) for record, extra in records if extra]
+            connection.executemany("INSERT OR IGNORE INTO extra_keys VALUES (?, ?)", extras)
+            return sum(self.insert_capture(record) for record, _ in records)
+
+    def rows(self, condition: str, values: Sequence[Any]) -> list[dict[str, Any]]:
+        with self.explained():
+            return list(self.db.query(f"SELECT * FROM counts WHERE {condition}", values))
+
+    def delete_simulated(self, id_prefix: str) -> None:
+        with self.transaction() as connection:
+            connection.execute(
+                "DELETE FROM counts WHERE id GLOB ? AND source = 'simulated'", [f"{id_prefix}*"]
+            )
 
     def recall(self, key: str) -> Any:
         with self.explained():
             return recall(self.db.conn, key)
 
     def remember(self, key: str, value: Any) -> None:
-        with self.explained(), self.db.conn as connection:
+        with self.transaction() as connection:
             connection.execute("REPLACE INTO state (key, value) VALUES (?, ?)", [key, json.dumps(value)])
 
     def _prepare(self) -> None:
@@ -112,3 +126,9 @@ class Store:
 
     def explained(self) -> AbstractContextManager[None]:
         return explained(self.path)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        # Not `db.atomic()`: a stop signal can come between its steps, and leave the transaction open.
+        with self.explained(), self.db.conn as connection:
+            yield connection

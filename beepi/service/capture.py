@@ -4,22 +4,21 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
+from beepi.config.file import Config
 from beepi.errors import BeepiError
-from beepi.pipeline.geometry import describe
-from beepi.records.record import Record
-from beepi.service.demand import demand_of
-from beepi.service.keeper import Keeper
-from beepi.service.look.camera_turn import service_turn
-from beepi.service.power.governor import Decision
-from beepi.service.power.ladder import Plan
-from beepi.service.power.manager import STATE_KEY, PowerManager
-from beepi.service.power.report import remedies
-from beepi.service.power.watch import Watch
-from beepi.service.settings.config import Config
-from beepi.service.times import clock
-from beepi.service.worker.orders import Order
-from beepi.service.worker.parent import Worker
+from beepi.power.energy_meter import EnergyMeter
+from beepi.power.governor import Decision
+from beepi.power.ladder import Plan
+from beepi.power.manager import STATE_KEY, Bench, PowerManager
+from beepi.power.report import remedies
+from beepi.records.record import Measurement, Origin, Record
+from beepi.service.camera_turn import service_turn
+from beepi.service.orders import Capture, Order
+from beepi.service.record_writer import RecordWriter
+from beepi.service.workload import workload_of
+from beepi.system import clock
 
 log = logging.getLogger(__name__)
 
@@ -28,58 +27,67 @@ INTERRUPTED = "the service was killed, or lost power, in mid-capture"
 STOPPED = "the service was stopped in mid-capture"
 
 
+class CaptureMaker(Bench, Protocol):
+    """`Counting`, or the `Worker` that has it in a child process."""
+
+    def capture(self, order: Order) -> Capture: ...
+
+
 class Capturer:
     """Lasts as long as its configuration."""
 
-    def __init__(self, config: Config, worker: Worker, keeper: Keeper) -> None:
-        self._config, self._worker, self._keeper = config, worker, keeper
-        self.power = PowerManager(config.power, demand_of(config), worker, keeper.recall(STATE_KEY))
+    def __init__(self, config: Config, worker: CaptureMaker, record_writer: RecordWriter) -> None:
+        self._config, self._worker, self._record_writer = config, worker, record_writer
+        self.power = PowerManager(config.power, workload_of(config), worker, record_writer.recall(STATE_KEY))
         self._plan: Plan | None = None
 
-    def capture(self, on_start: Callable[[Plan], None]) -> Record:
-        decision = self._decide()
-        record = replace(self._failure(time.time(), INTERRUPTED), model=decision.plan.model)
+    def capture(self, on_start: Callable[[Plan], None] = lambda _: None) -> Record:
+        decision, origin = self._decide(), self._origin(time.time())
+        plan = decision.plan
+        capture, energy = self._lost(plan.model, STOPPED), None
         try:
             with service_turn(self._config):
-                self._keeper.expect(record)
-                on_start(decision.plan)
-                with Watch(self.power.sensors) as watch:
-                    record = self._count(record, decision.plan)
-            record = self.power.account(record, decision, watch)
-            self._keeper.remember(STATE_KEY, self.power.state)
+                self._record_writer.expect(Record.of(origin, self._lost(plan.model, INTERRUPTED).measurement))
+                on_start(plan)
+                with EnergyMeter(self.power.sensors) as meter:
+                    capture = self._count(origin, plan)
+            energy = self.power.account(capture.measurement, decision, meter)
+            self._record_writer.remember(STATE_KEY, self.power.state)
         except KeyboardInterrupt:
-            self._keeper.add(replace(record, reason=STOPPED) if record.reason == INTERRUPTED else record)
+            self._record_writer.add(Record.of(origin, capture.measurement, energy, capture.clip))
             raise
-        self._keeper.add(record)
-        _log(record)
-        return record
+        return self._store(Record.of(origin, capture.measurement, energy, capture.clip))
 
     def retime_if_due(self, record: Record) -> None:
         before = self.power.state
         self.power.retime_if_due(record)
         if self.power.state != before:
-            self._keeper.remember(STATE_KEY, self.power.state)
+            self._record_writer.remember(STATE_KEY, self.power.state)
 
     def miss(self, due: float, reason: str) -> None:
-        record = self._failure(due, reason)
-        self._keeper.add(record)
-        _log(record)
+        self._store(Record.of(self._origin(due), self._lost(self._config.view.model, reason).measurement))
 
-    def _count(self, stand_in: Record, plan: Plan) -> Record:
-        assert stand_in.started_at
-        order = Order(plan.model, stand_in.started_at, plan.record_clips, self._keeper.recall(LENGTH_KEY))
+    def _store(self, record: Record) -> Record:
+        self._record_writer.add(record)
+        _log(record)
+        return record
+
+    def _count(self, origin: Origin, plan: Plan) -> Capture:
+        assert origin.started_at
+        order = Order(
+            plan.model, origin.started_at, plan.record_clips, self._record_writer.recall(LENGTH_KEY)
+        )
         try:
-            record, length_state = self._worker.capture(order)
+            capture = self._worker.capture(order)
         except BeepiError as error:
-            return replace(stand_in, reason=str(error))
-        if length_state != order.length_state:
-            self._keeper.remember(LENGTH_KEY, length_state)
-        identity = {key: getattr(stand_in, key) for key in ("id", "hive", "started_at", "clock_synced")}
-        return replace(record, **identity)
+            return self._lost(plan.model, str(error))
+        if capture.length_state != order.length_state:
+            self._record_writer.remember(LENGTH_KEY, capture.length_state)
+        return capture
 
     def _decide(self) -> Decision:
         power = self.power
-        power.demand = replace(power.demand, active_hours=demand_of(self._config).active_hours)
+        power.workload = replace(power.workload, active_hours=workload_of(self._config).active_hours)
         decision = power.choose(time.time())
         if self._config.power and decision.plan != self._plan:
             log.info("plan: %s (%s)", decision.plan, decision.reason)
@@ -88,19 +96,18 @@ class Capturer:
         self._plan = decision.plan
         return decision
 
-    def _failure(self, when: float, reason: str) -> Record:
-        config = self._config
-        return Record(
-            hive=config.hive,
+    def _origin(self, when: float) -> Origin:
+        return Origin(
+            hive=self._config.hive,
             started_at=clock.utc_text(when),
             clock_synced=clock.clock_synced(),
-            source=config.camera.label,
-            status="failed",
-            reason=reason,
-            model=config.view.model,
-            tier1=config.view.tier1,
-            **describe(config.view.build()),
+            source=self._config.camera.label,
         )
+
+    def _lost(self, model: str, reason: str) -> Capture:
+        view = self._config.view
+        settings = {"model": model, "tier1": view.tier1, **view.build().describe()}
+        return Capture(Measurement(status="failed", reason=reason, **settings), None, None)
 
 
 def _log(record: Record) -> None:

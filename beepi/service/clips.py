@@ -7,28 +7,29 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from beepi.pipeline.kept_names import clip_name, parse_name
+from beepi.counting.kept_names import clip_name, parse_name
+from beepi.system.files import put_in_place
 
 RESERVE_BYTES = 200_000_000
 """Clips leave this much of the disk free."""
 DRAFT = ".recording.part"
 
 
-class Clip(NamedTuple):
+class KeptClip(NamedTuple):
     started_at: datetime
     hive: str
     name: str
     size: int
 
 
-def list_clips(folder: Path) -> list[Clip]:
+def list_clips(folder: Path) -> list[KeptClip]:
     """beepi's own, oldest first."""
     clips = []
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):  # deleted meanwhile
                 if (named := parse_name(entry.name)) and entry.is_file(follow_symlinks=False):
-                    clips.append(Clip(*named, entry.name, entry.stat().st_size))
+                    clips.append(KeptClip(*named, entry.name, entry.stat().st_size))
     return sorted(clips)
 
 
@@ -50,17 +51,15 @@ def make_room(folder: Path, wanted: int) -> int:
 def keep(draft: Path, hive: str, started_at: datetime, quota: int) -> str:
     """Names a finished draft, and deletes the oldest clips that it pushes over the quota."""
     folder, repeat = draft.parent, 0
-    with draft.open("rb") as file:
-        os.fsync(file.fileno())
     while os.path.lexists(target := folder / clip_name(hive, started_at, repeat)):  # a clock can repeat
         repeat += 1
     clips = list_clips(folder)
     _delete_oldest(folder, clips, sum(clip.size for clip in clips) + draft.stat().st_size - quota)
-    draft.rename(target)
+    put_in_place(draft, target)
     return target.name
 
 
-def _delete_oldest(folder: Path, clips: list[Clip], excess: int) -> None:
+def _delete_oldest(folder: Path, clips: list[KeptClip], excess: int) -> None:
     for clip in clips:
         if excess > 0 and _delete(folder / clip.name):
             excess -= clip.size

@@ -7,19 +7,19 @@ from contextlib import ExitStack, closing, suppress
 from itertools import count, islice
 from typing import Any, Self
 
+from beepi.config.file import ConfigFile
+from beepi.config.schedule import ScheduleSection
 from beepi.errors import BeepiError, ConfigError, OutputError
+from beepi.power.ladder import Plan
 from beepi.records.record import Record
 from beepi.service.capture import Capturer
-from beepi.service.keeper import Keeper
 from beepi.service.locks import ServiceLock
 from beepi.service.notify import feed_watchdog, notify, tick_seconds
-from beepi.service.power.ladder import Plan
 from beepi.service.publishing import Publishing
-from beepi.service.settings.config_file import ConfigFile
-from beepi.service.times import clock
-from beepi.service.times.schedule import ScheduleSection
-from beepi.service.times.slots import Slots
-from beepi.service.worker.parent import Worker
+from beepi.service.record_writer import RecordWriter
+from beepi.service.slots import Slots
+from beepi.service.worker import Worker
+from beepi.system import clock
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +40,11 @@ class Service:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self._lock = stack.enter_context(closing(ServiceLock(self._config.data_dir)))
-            self._keeper = stack.enter_context(closing(Keeper(self._config)))
-            self._publishing = stack.enter_context(closing(Publishing(self._keeper)))
+            self._record_writer = stack.enter_context(closing(RecordWriter(self._config)))
+            self._publishing = stack.enter_context(closing(Publishing(self._record_writer)))
             stack.callback(lambda: self._worker.stop())  # whichever it is by then
             self._start(self._worker)
-            self._capturer = Capturer(self._config, self._worker, self._keeper)
+            self._capturer = Capturer(self._config, self._worker, self._record_writer)
             self._publishing.update(self._config)
             self._resources = stack.pop_all()
         return self
@@ -109,7 +109,7 @@ class Service:
         feed_watchdog()
         self._reload()
         self._check_slots(cause_of_delay)
-        self._keeper.save()
+        self._record_writer.save()
         self._publishing.update(self._config)
 
     def _check_slots(self, cause_of_delay: str) -> None:
@@ -121,7 +121,7 @@ class Service:
             self._capturer.miss(gap.due, f"{cause}; no capture until {clock.utc_text(self._slots.due)}")
 
     def _may_halt(self, seconds: float) -> bool:
-        return self._on_schedule and not self._keeper.waiting and self._capturer.power.halts(seconds)
+        return self._on_schedule and not self._record_writer.waiting and self._capturer.power.halts(seconds)
 
     def _halt(self) -> None:
         due, self._halting = self._slots.due, True
@@ -140,8 +140,8 @@ class Service:
             log.warning("%s; keeping the settings from before", error)
             return
         self._config, self._worker = config, worker
-        self._keeper.publish = config.mqtt is not None
-        self._capturer = Capturer(config, worker, self._keeper)
+        self._record_writer.publish = config.mqtt is not None
+        self._capturer = Capturer(config, worker, self._record_writer)
         self._slots.follow(self._schedule)
         log.info("using the new settings in %s", self._file.path)
 
@@ -154,9 +154,11 @@ class Service:
     def _finish(self) -> None:
         self._worker.stop()
         deadline = time.monotonic() + LAST_SAVE_SECONDS
-        while not self._keeper.save() and self._keeper.waiting:
+        while not self._record_writer.save() and self._record_writer.waiting:
             if time.monotonic() > deadline:
-                raise OutputError(f"{self._config.database}: cannot store {self._keeper.waiting} record(s)")
+                raise OutputError(
+                    f"{self._config.database}: cannot store {self._record_writer.waiting} record(s)"
+                )
             feed_watchdog()
             time.sleep(0.25)
         self._publishing.update(self._config)

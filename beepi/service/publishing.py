@@ -4,14 +4,14 @@ import logging
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from beepi.config.file import Config
 from beepi.errors import BeepiError
 from beepi.records.record import Record
-from beepi.service.demand import longest_gap_seconds
-from beepi.service.keeper import Keeper
-from beepi.service.settings.config import Config
+from beepi.service.record_writer import RecordWriter
+from beepi.service.workload import longest_gap_seconds
 
 if TYPE_CHECKING:
-    from beepi.service.mqtt.publisher import Publisher
+    from beepi.mqtt.publisher import Publisher
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +19,8 @@ _FLUSH_SECONDS = 10
 
 
 class Publishing:
-    def __init__(self, keeper: Keeper) -> None:
-        self._keeper = keeper
+    def __init__(self, record_writer: RecordWriter) -> None:
+        self._record_writer = record_writer
         self._stack = ExitStack()
         self._publisher: Publisher | None = None
         self._setup: object = None
@@ -33,7 +33,7 @@ class Publishing:
     def update(self, config: Config, latest: Record | None = None) -> None:
         """`latest` is announced once it is stored. Only the first update raises, for bad settings."""
         gap, halts = longest_gap_seconds(config), bool(config.power and config.power.halt)
-        setup = config.mqtt, config.hive, gap, halts, self._keeper.databases
+        setup = config.mqtt, config.hive, gap, halts, self._record_writer.databases
         if setup != self._setup:
             running, self._setup = self._setup is not None, setup
             self.close()
@@ -44,7 +44,7 @@ class Publishing:
                     raise
                 log.warning("%s; records wait in the database", error)
         self._unannounced = latest or self._unannounced
-        if self._publisher and self._unannounced and not self._keeper.waiting:
+        if self._publisher and self._unannounced and not self._record_writer.waiting:
             self._publisher.announce(self._unannounced)
             self._unannounced = None
 
@@ -54,7 +54,7 @@ class Publishing:
 
     def _connect(self, config: Config, longest_gap: float, halts: bool) -> None:
         if config.mqtt:
-            from beepi.service.mqtt.publisher import Publisher  # paho takes memory
+            from beepi.mqtt.publisher import Publisher  # paho takes memory
 
             publisher = Publisher(config.database, config.hive, config.mqtt, longest_gap, halts)
             self._publisher = self._stack.enter_context(publisher)

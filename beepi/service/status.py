@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from beepi.records.reading import has_table, read_only
+from beepi.config.file import Config
+from beepi.records.queries import count_unsent, latest_captures
+from beepi.records.reading import read_only
 from beepi.records.record import Record
 from beepi.service.locks import service_state
-from beepi.service.settings.config import Config
-from beepi.service.times.clock import utc_text
 from beepi.service.unsaved import unsaved_files
+from beepi.system.clock import utc_text
 
 LAST_CAPTURES = 8
 
@@ -27,13 +28,8 @@ class ServiceStatus:
 
 def read_status(config: Config) -> ServiceStatus:
     running, due = service_state(config.data_dir)
-    captures, unsent = [], 0
     with read_only(config.database) as connection:
-        if has_table(connection, "outbox"):
-            # In the order of their making, since the clock can step back.
-            rows = connection.execute("SELECT * FROM counts ORDER BY rowid DESC LIMIT ?", [LAST_CAPTURES])
-            captures = [Record.from_row(dict(row)) for row in rows]
-            (unsent,) = connection.execute("SELECT count(*) FROM outbox").fetchone()
+        captures, unsent = latest_captures(connection, LAST_CAPTURES), count_unsent(connection)
     return ServiceStatus(
         hive=config.hive,
         running=running,

@@ -2,12 +2,11 @@
 
 import json
 import logging
-import os
 from contextlib import suppress
 from pathlib import Path
 
 from beepi.records.record import Record
-from beepi.service.locks import opened
+from beepi.system.files import write_whole
 
 log = logging.getLogger(__name__)
 
@@ -39,14 +38,7 @@ class Unsaved:
             self._last_number += 1
             self._files[record.id] = self._folder / f"{self._last_number:012}.json"
         self._folder.mkdir(exist_ok=True)
-        draft = self._folder / "draft"
-        with draft.open("w") as file:
-            json.dump(record.as_dict(), file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._files[record.id])
-        with opened(self._folder) as folder:
-            os.fsync(folder)
+        write_whole(self._files[record.id], record.as_json())
 
     def remove(self, record: Record) -> None:
         if path := self._files.pop(record.id, None):

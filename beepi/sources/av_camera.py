@@ -13,9 +13,9 @@ from beepi.errors import SourceError
 from beepi.sources.av_recorder import Recorder
 from beepi.sources.base import Stream
 from beepi.sources.live import Recording, live_stream
-from beepi.sources.planes import PlaneReader
-from beepi.sources.tags import ANY_TAGS
+from beepi.sources.planes import ANY_TAGS, PlaneReader
 from beepi.sources.video_file import GUESSED_FPS, own_fps
+from beepi.system.files import cause_of
 from beepi.vision.frame import Frame
 
 TIMEOUT = 10.0
@@ -121,4 +121,4 @@ class UsbCamera(_AvCamera):
 def _cause(error: av.FFmpegError | OSError) -> str:
     if isinstance(error, av.error.ExitError):
         return f"no answer for {TIMEOUT:g} s"
-    return str(error.strerror).lower()
+    return cause_of(error)

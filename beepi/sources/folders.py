@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from beepi.system.files import cause_of
+
 CLIP_SUFFIXES = {".264", ".avi", ".h264", ".h265", ".hevc", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov"}
 CLIP_SUFFIXES |= {".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"}
 _STRAY_FOLDERS = {"$RECYCLE.BIN", "#recycle", "@eaDir", "lost+found", "System Volume Information"}
@@ -38,7 +40,7 @@ def _walk(folder: Path, problems: list[str]) -> Iterator[tuple[str, Path]]:
         with os.scandir(folder) as listing:
             entries = sorted((e for e in listing if not e.name.startswith(".")), key=lambda e: e.name)
     except OSError as error:
-        problems.append(f"{folder}: {str(error.strerror).lower()}")
+        problems.append(f"{folder}: {cause_of(error)}")
         return
     real, folders = os.path.realpath(folder), []
     for entry in entries:

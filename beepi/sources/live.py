@@ -9,6 +9,7 @@ from queue import Queue
 
 from beepi.errors import SourceError
 from beepi.sources.base import Stream
+from beepi.system.files import cause_of
 from beepi.vision.frame import Frame
 
 QUEUE_BYTES = 12 << 20
@@ -23,7 +24,9 @@ class Recording:
     fault: str | None = None
 
     def fail(self, cause: Exception | str) -> None:
-        self.fault = self.fault or getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+        self.fault = self.fault or (
+            cause_of(cause) if isinstance(cause, OSError) else str(cause) or repr(cause)
+        )
 
     def goes_on(self) -> bool:
         with suppress(OSError):  # not written yet

@@ -1,5 +1,7 @@
 """A decoder's frame as upright 8-bit planes, copied only where it has to be."""
 
+from typing import Any
+
 import av
 import cv2
 import numpy as np
@@ -41,3 +43,7 @@ class PlaneReader:
         padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
         pixels = padded[: plane.height, : plane.width]
         return cv2.rotate(pixels, _TURNS[self._quarter_turns]) if self._quarter_turns else pixels
+
+
+# PyAV 19, which Python 3.11 does not get, dropped the option and needs none.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}

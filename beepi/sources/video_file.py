@@ -16,8 +16,8 @@ from av.stream import Disposition
 from beepi.errors import SourceError
 from beepi.sources.base import MAX_FPS, MIN_FPS, Stream
 from beepi.sources.folders import as_text
-from beepi.sources.planes import PlaneReader
-from beepi.sources.tags import ANY_TAGS
+from beepi.sources.planes import ANY_TAGS, PlaneReader
+from beepi.system.files import cause_of
 from beepi.vision.frame import Frame
 
 GUESSED_FPS = 25.0
@@ -103,7 +103,7 @@ class VideoFile:
                 **ANY_TAGS,
             )
         except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
-            raise self._error(str(error.strerror).lower()) from error
+            raise self._error(cause_of(error)) from error
         except (av.FFmpegError, OSError) as error:
             raise self._error("not a video, or cut off before its index was written") from error
 
@@ -178,7 +178,7 @@ def _decode(container: InputContainer, video: av.VideoStream, faults: list[str])
             damaged += packet.is_corrupt or any(picture.is_corrupt for picture in pictures)
             yield from pictures
     except av.FFmpegError as error:
-        faults.append(f"reading stopped early ({error.strerror})")
+        faults.append(f"reading stopped early ({cause_of(error)})")
 
     declared, fps = _declared_end(container, video), own_fps(container, video)
     if declared and fps and last_tick is not None:

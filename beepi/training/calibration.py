@@ -6,8 +6,7 @@ from onnx import helper, numpy_helper
 
 from beepi.classifiers import Classifier
 from beepi.errors import ModelError
-from beepi.training.dataset import Dataset
-from beepi.training.examples import Examples
+from beepi.training.dataset import Dataset, Examples
 from beepi.vision.detections import bee_evidence
 
 DECIDING_EVIDENCE = np.linspace(-1.5, 1.5, 7)  # the range in which the counter's decisions fall

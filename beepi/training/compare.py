@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from beepi.system.files import os_errors, write_whole
 from beepi.training.datasets.source import DataSource
+from beepi.training.interface import TrainingSettings
 from beepi.training.methods import FINE_TUNING, METHODS, check_method
 from beepi.training.reports.page import page
-from beepi.training.reports.tables import comparison, markdown
+from beepi.training.reports.report import comparison, markdown
 from beepi.training.run import prepare_run, run_method
-from beepi.training.run_folder import save
-from beepi.training.settings import Settings
 
 PAGE_FILE = "comparison.html"
 TRIAL = {"crops": 1000, "episodes": 50, "epochs": 4, "minutes": 0.2}
@@ -30,7 +30,7 @@ def compare_methods(
         log.info("No data was named: this is a short trial on simulated crops. To train on bees, set DATA.")
         options = TRIAL | options
     options = {"cache": out / "cache"} | options
-    source = DataSource(Settings(**options))
+    source = DataSource(TrainingSettings(**options))
     runs = [
         (
             name,
@@ -47,10 +47,11 @@ def compare_methods(
         log.info("\n[%d of %d] %s, %s protocol", number, len(runs), name, settings.protocol)
         reports.append(run_method(name, settings, folder, source))
         log.info("%s", reports[-1].summary)
-    save(out / PAGE_FILE, page(reports))
+    with os_errors(out / PAGE_FILE):
+        write_whole(out / PAGE_FILE, page(reports))
     return f"\n{markdown(comparison(reports))}\n\n{reports[0].origin}\nreport: {out / PAGE_FILE}"
 
 
-def _settings(name: str, protocol: str, options: dict[str, Any]) -> Settings:
+def _settings(name: str, protocol: str, options: dict[str, Any]) -> TrainingSettings:
     own: dict[str, Any] = {"protocol": protocol} | ({} if name == FINE_TUNING else {"start_from": None})
-    return Settings(**options | own)
+    return TrainingSettings(**options | own)

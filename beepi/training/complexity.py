@@ -1,4 +1,4 @@
-"""What classifying one image costs, by the formulas that docs/models.md lists."""
+"""What classifying one image costs, by the formulas that docs/papers.md lists."""
 
 from dataclasses import dataclass
 

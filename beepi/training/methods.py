@@ -8,14 +8,13 @@ from typing import NamedTuple
 from beepi.classifiers import InputSpec
 from beepi.errors import UsageError
 from beepi.training.dataset import Dataset
-from beepi.training.settings import Settings
-from beepi.training.trained import Trained
+from beepi.training.interface import Trained, TrainingSettings
 
 
 class Method(NamedTuple):
     input: InputSpec | None
     """None takes scenes where the data has backgrounds, and colour pictures otherwise."""
-    train: Callable[[Dataset, Settings, Path], Trained]
+    train: Callable[[Dataset, TrainingSettings, Path], Trained]
 
 
 def _forest(name: str) -> Method:

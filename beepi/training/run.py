@@ -9,25 +9,24 @@ from pathlib import Path
 import numpy as np
 
 from beepi.classifiers import Classifier, InputSpec, load_classifier
-from beepi.classifiers.loading import MODEL_FILE
+from beepi.classifiers.loading import DEFAULT_MODEL, MODEL_FILE
 from beepi.classifiers.onnx_model import OnnxClassifier
-from beepi.defaults import DEFAULT_MODEL
 from beepi.errors import DataError, UsageError
-from beepi.training.dataset import Dataset
+from beepi.system.files import os_errors, write_whole
+from beepi.training.dataset import Dataset, Examples
 from beepi.training.datasets.source import DataSource
-from beepi.training.examples import Examples
+from beepi.training.interface import TrainingSettings
 from beepi.training.least_action.pool_names import SCENE_POOL, trained_members
 from beepi.training.methods import FINE_TUNING, METHODS, POOLING, Method, check_method
 from beepi.training.reports.report import Report
-from beepi.training.run_folder import make_folder, open_run, save
-from beepi.training.settings import Settings
+from beepi.training.run_folder import make_folder, open_run
 
 REPORT_FILE, PAGE_FILE = "report.json", "report.html"
 
 log = logging.getLogger(__name__)
 
 
-def prepare_run(name: str, settings: Settings, out: Path, source: DataSource) -> Path:
+def prepare_run(name: str, settings: TrainingSettings, out: Path, source: DataSource) -> Path:
     """Refuse what cannot work before any slow step, and return the folder for work in progress."""
     check_method(name)
     if name != FINE_TUNING and settings.start_from not in (None, "none"):
@@ -44,7 +43,7 @@ def prepare_run(name: str, settings: Settings, out: Path, source: DataSource) ->
     return work
 
 
-def run_method(name: str, settings: Settings, out: Path, source: DataSource | None = None) -> Report:
+def run_method(name: str, settings: TrainingSettings, out: Path, source: DataSource | None = None) -> Report:
     source = source or DataSource(settings)
     work = prepare_run(name, settings, out, source)
     if (out / MODEL_FILE).is_file() and (finished := Report.read(out / REPORT_FILE)):
@@ -72,7 +71,8 @@ def run_method(name: str, settings: Settings, out: Path, source: DataSource | No
         parameters=trained.parameters,
         operations=trained.operations,
     )
-    save(out / MODEL_FILE, model)
+    with os_errors(out / MODEL_FILE):
+        write_whole(out / MODEL_FILE, model)
     report = Report(
         method=name,
         data=dataset.name,
@@ -97,7 +97,7 @@ def run_method(name: str, settings: Settings, out: Path, source: DataSource | No
     return report
 
 
-def _pool(name: str, settings: Settings, source: DataSource) -> tuple[str, ...]:
+def _pool(name: str, settings: TrainingSettings, source: DataSource) -> tuple[str, ...]:
     if name != POOLING:
         return ()
     return settings.pool or (SCENE_POOL if source.has_backgrounds else ())
@@ -106,11 +106,15 @@ def _pool(name: str, settings: Settings, source: DataSource) -> tuple[str, ...]:
 def _write(report: Report, out: Path) -> None:
     from beepi.training.reports.page import page  # matplotlib is slow to load, and a finished run needs none
 
-    save(out / PAGE_FILE, page([report]))
-    save(out / REPORT_FILE, report.to_json())  # last, as it marks the run finished
+    with os_errors(out / PAGE_FILE):
+        write_whole(out / PAGE_FILE, page([report]))
+    with os_errors(out / REPORT_FILE):
+        write_whole(out / REPORT_FILE, report.to_json())  # last, as it marks the run finished
 
 
-def _dataset(method: Method, settings: Settings, source: DataSource, before: Classifier | None) -> Dataset:
+def _dataset(
+    method: Method, settings: TrainingSettings, source: DataSource, before: Classifier | None
+) -> Dataset:
     given = [before] if before else trained_members(settings.pool)
     spec = (
         given[0].input if given else method.input or InputSpec("scene" if source.has_backgrounds else "rgb")

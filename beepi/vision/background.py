@@ -7,8 +7,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from beepi.vision.flow import find_anchors
 from beepi.vision.shrink import CELLS_PER_BEE
-from beepi.vision.slip import find_anchors
 
 SAMPLES = 7
 SAMPLE_SECONDS = 1.0

@@ -14,8 +14,8 @@ from beepi.errors import UsageError
 from beepi.vision.detections import POSSIBLE_EVIDENCE, Detection, bee_column, one_per_bee, possible
 from beepi.vision.finder import Finder, Found
 from beepi.vision.frame import Frame
+from beepi.vision.local_prior import LocalPrior
 from beepi.vision.motions import HINDSIGHT_SECONDS, Judgement, judge
-from beepi.vision.odds import LocalOdds
 from beepi.vision.passages import PassageFinder
 from beepi.vision.results import Counts, Sighting
 from beepi.vision.tier1 import check_tier1
@@ -91,7 +91,7 @@ class Counter:
     def _start(self, size: tuple[int, int]) -> Finder:
         finder = Finder(self._classifier, self._view, size, self._fps, self._tier1, self._tracker.walkers)
         self._finder, self._shrinker = finder, finder.shrinker
-        self._odds = LocalOdds(complex(*size) / self._bee_length, self._fps)
+        self._local_prior = LocalPrior(complex(*size) / self._bee_length, self._fps)
         self._mask = self._view.draw_mask(size, size) if self._view.mask else None
         if self._view.entrance:
             self._passages = PassageFinder(self._view.entrance, finder.shrinker, self._bee_length)
@@ -109,7 +109,7 @@ class Counter:
 
     def _take(self, run: list[Found]) -> None:
         if run and self._tier1 == "fast":
-            self._odds.weigh([found.detections for found in run])
+            self._local_prior.weigh([found.detections for found in run])
         for found in run:
             self._follow(found)
 

@@ -28,7 +28,7 @@ class Detection:
     """How much it differs from a moment ago, over how much it differs from the background."""
     crop: int = 0
     """Which crop of its batch it came from."""
-    slip: float = 0.0
+    flow: float = 0.0
     """How far its pixels moved, in bee lengths per tick. Only good for small steps."""
 
 

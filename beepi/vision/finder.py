@@ -13,11 +13,11 @@ from beepi.classifiers import Classifier
 from beepi.vision.background import Background
 from beepi.vision.crops import Spot, crops_at
 from beepi.vision.detections import Detection, detect, possible
+from beepi.vision.flow import Pair, measure_flow
 from beepi.vision.frame import Frame
 from beepi.vision.large_bees import resize_large_bees
 from beepi.vision.repeats import without_repeats
 from beepi.vision.shrink import CELLS_PER_BEE, Shrinker, Shrunk
-from beepi.vision.slip import Pair, measure_slip
 from beepi.vision.tier1 import FastTier1, PublishedTier1, Region, Tier1, measure_change
 from beepi.vision.tracks import TICK
 from beepi.vision.view import View
@@ -39,7 +39,7 @@ class Found(NamedTuple):
     """Those of its whole run of frames."""
 
 
-class _Look(NamedTuple):
+class _Scene(NamedTuple):
     now: Shrunk
     background: np.ndarray
     earlier: Shrunk
@@ -94,38 +94,40 @@ class Finder:
         return [found for run in runs for found in self._find(held[run], dark[run])]
 
     def _find(self, run: list[Shrunk], dark: list[bool]) -> Iterator[Found]:
-        looks = list(map(self._look, run, dark))
-        detections, crops = self._detect(looks, self._regions(looks))
+        scenes = list(map(self._scene, run, dark))
+        detections, crops = self._detect(scenes, self._regions(scenes))
         if self._background:
             pairs = [
-                Pair(look.now, look.earlier, possible(found))
-                for look, found in zip(looks, detections, strict=True)
+                Pair(scene.now, scene.earlier, possible(found))
+                for scene, found in zip(scenes, detections, strict=True)
             ]
-            measure_slip(pairs, self._background.anchors)
+            measure_flow(pairs, self._background.anchors)
         for shrunk, skipped, found in zip(run, dark, detections, strict=True):
             yield Found(shrunk.time, skipped, found, crops)
 
-    def _look(self, shrunk: Shrunk, dark: bool) -> _Look:
+    def _scene(self, shrunk: Shrunk, dark: bool) -> _Scene:
         background, earlier = shrunk.colour, shrunk
         if self._background and not dark:
             background = self._background.expect(shrunk.colour, shrunk.time, self._bees_in_view())
             earlier = self._recent[0]
             self._recent.append(shrunk)
-        return _Look(shrunk, background, earlier)
+        return _Scene(shrunk, background, earlier)
 
-    def _regions(self, looks: list[_Look]) -> list[list[Region]]:
-        regions = self._tier1.regions([(look.now.colour, look.background) for look in looks])
+    def _regions(self, scenes: list[_Scene]) -> list[list[Region]]:
+        regions = self._tier1.regions([(scene.now.colour, scene.background) for scene in scenes])
         if self._mask is None:
             return regions
         return [[region for region in found if self._mask[region.y, region.x]] for found in regions]
 
     def _detect(
-        self, looks: list[_Look], regions: list[list[Region]]
+        self, scenes: list[_Scene], regions: list[list[Region]]
     ) -> tuple[list[list[Detection]], np.ndarray]:
         """Classify a run of frames in one batch."""
-        every = [(look, region) for look, found in zip(looks, regions, strict=True) for region in found]
-        changes = measure_change([(look.now.colour, look.earlier.colour, region) for look, region in every])
-        spots = [Spot(look.now, look.background, x, y) for look, (x, y, _) in every]
+        every = [(scene, region) for scene, found in zip(scenes, regions, strict=True) for region in found]
+        changes = measure_change(
+            [(scene.now.colour, scene.earlier.colour, region) for scene, region in every]
+        )
+        spots = [Spot(scene.now, scene.background, x, y) for scene, (x, y, _) in every]
         fresh, stand_ins = without_repeats(spots, changes)
         crops = crops_at(self._classifier.input, fresh)
         judged = detect(self._classifier, fresh, crops)

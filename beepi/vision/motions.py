@@ -9,7 +9,7 @@ HINDSIGHT_SECONDS = 0.25
 OWN_WEIGHT = 0.5
 LONE_EVIDENCE = 1.0  # asked of a detection that no track bears out; less of one that has company
 # Flow reads low, since the ground round a bee stands still, so this is below the tenth that defines a motion.
-MOVING_SLIP = 0.05
+MOVING_FLOW = 0.05
 WALK, WALK_CHANGE = 0.1, 0.3
 LEAP = 0.2  # a step too long for flow, which the track measures well
 LEAP_CHANGE = 0.4  # unless the pixels changed this much, the track has only hopped to a neighbour
@@ -34,7 +34,7 @@ def judge(track: Track, step: Step) -> Judgement:
     velocity = _velocity(before, after)
     # Stripes that move by their own spacing look still to flow.
     walked = seen.change > WALK_CHANGE and min(abs(velocity), abs(_velocity(before, step))) > WALK
-    if leapt or walked or seen.slip >= MOVING_SLIP:
+    if leapt or walked or seen.flow >= MOVING_FLOW:
         return Judgement("moving", evidence, _direction(velocity))
     return Judgement("still", evidence)
 

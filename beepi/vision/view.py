@@ -1,8 +1,9 @@
 """What the user can say about the picture, in pixels of the upright source frame."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
 
 from beepi.errors import UsageError
 
@@ -12,7 +13,10 @@ if TYPE_CHECKING:
 
 HiveSide = Literal["top", "bottom", "left", "right"]
 Polygon = tuple[tuple[float, float], ...]
+Coordinates = str | Sequence[float] | Sequence[Sequence[float]]
+"""`"x0,y0,x1,y1"`, a list of numbers, or a list of points."""
 
+DEFAULT_TIER1 = "fast"
 MIN_BEE_LENGTH, MAX_BEE_LENGTH = 8, 2000
 _TOWARDS = {"top": (0, -1), "bottom": (0, 1), "left": (-1, 0), "right": (1, 0)}
 
@@ -67,6 +71,27 @@ class View:
             if not 0 < _area(polygon) < math.inf:
                 raise UsageError("each part of the mask needs three or more corners that enclose an area")
 
+    @classmethod
+    def parse(
+        cls,
+        bee_length: float | None = None,
+        entrance: Coordinates | None = None,
+        hive_side: str | None = None,
+        mask: str | Iterable[Coordinates] | None = None,
+    ) -> Self:
+        """From options, a file or the page, as users write them. In text, `;` separates the mask's parts."""
+        parts = mask.split(";") if mask and isinstance(mask, str) else mask or ()
+        return cls(bee_length, _entrance(entrance, hive_side), tuple(map(_polygon, parts)))
+
+    def describe(self) -> dict[str, Any]:
+        """The record's keys for the entrance and mask, in a form that `parse` accepts."""
+        line = self.entrance
+        return {
+            "entrance": _text((line.x0, line.y0, line.x1, line.y1)) if line else None,
+            "hive_side": line.hive_side if line else None,
+            "mask": ";".join(_text(n for corner in part for n in corner) for part in self.mask) or None,
+        }
+
     def check_fits(self, size: tuple[int, int]) -> None:
         """Refuse settings that were meant for another picture: they would count nothing."""
         import cv2
@@ -98,3 +123,43 @@ class View:
 def _area(polygon: Polygon) -> float:
     edges = zip(polygon, polygon[1:] + polygon[:1], strict=True)
     return abs(sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in edges)) / 2
+
+
+def _entrance(line: Coordinates | None, hive_side: str | None) -> Entrance | None:
+    if line is None:
+        if hive_side is not None:
+            raise UsageError("a hive side needs an entrance line")
+        return None
+    numbers = _numbers(line)
+    if len(numbers) != 4:
+        raise UsageError(f"the entrance must be four numbers, X0,Y0,X1,Y1, not {line!r}")
+    if hive_side is None:
+        raise UsageError("an entrance line needs a hive side: top, bottom, left or right")
+    x0, y0, x1, y1 = numbers
+    return Entrance(x0, y0, x1, y1, cast(HiveSide, hive_side))
+
+
+def _polygon(part: Coordinates) -> Polygon:
+    numbers = _numbers(part)
+    if len(numbers) == 4:
+        x0, y0, x1, y1 = numbers
+        return (x0, y0), (x1, y0), (x1, y1), (x0, y1)
+    if len(numbers) < 6 or len(numbers) % 2:
+        raise UsageError(
+            f"each part of the mask must be X0,Y0,X1,Y1 or three or more X,Y corners, not {part!r}"
+        )
+    return tuple(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def _numbers(coordinates: Any) -> list[float]:
+    """Empty when anything in it is not a finite number."""
+    try:
+        items = coordinates.replace(",", " ").split() if isinstance(coordinates, str) else coordinates
+        numbers = [float(n) for item in items for n in (item if isinstance(item, list | tuple) else [item])]
+    except (TypeError, ValueError):
+        return []
+    return numbers if all(map(math.isfinite, numbers)) else []
+
+
+def _text(numbers: Iterable[float]) -> str:
+    return ",".join(f"{n:.10g}" for n in numbers)

@@ -6,8 +6,8 @@ from flask import Flask, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
+from beepi.config.file import load_config
 from beepi.errors import BeepiError, UsageError
-from beepi.service.settings.config import load_config
 from beepi.web import aim, clips, counts, health, login, safety
 
 LARGEST_REQUEST_BYTES = 100_000

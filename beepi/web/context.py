@@ -4,7 +4,7 @@ from pathlib import Path
 
 from flask import current_app, g
 
-from beepi.service.settings.config import Config, load_config
+from beepi.config.file import Config, load_config
 
 
 def config_path() -> Path:

@@ -6,7 +6,7 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, current_app, render_template, request
 
-from beepi.records.csv_text import csv_pieces
+from beepi.records.export import csv_pieces
 from beepi.records.queries import KIND, Group, grouped, list_hives
 from beepi.records.reading import read_only
 from beepi.records.selection import Selection

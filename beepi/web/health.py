@@ -5,11 +5,10 @@ from contextlib import suppress
 
 from flask import Blueprint, render_template
 
-from beepi.records.collected import CollectorState
-from beepi.records.queries import last_record, list_hives
+from beepi.records.queries import CollectorState, last_record, list_hives
 from beepi.records.reading import read_only
 from beepi.service.clips import RESERVE_BYTES
-from beepi.service.collector_lock import is_collecting
+from beepi.service.locks import is_collecting
 from beepi.service.status import read_status
 from beepi.web.context import current_config
 

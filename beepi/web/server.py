@@ -8,11 +8,12 @@ from pathlib import Path
 from flask import Flask
 from waitress.server import BaseWSGIServer, create_server
 
+from beepi.config.file import load_config
+from beepi.config.passwords import find_password
+from beepi.config.web import WebSection
 from beepi.errors import BeepiError, ConfigError
 from beepi.records.reading import check_has_counts
-from beepi.service.settings.config import load_config
-from beepi.service.settings.passwords import find_password
-from beepi.service.settings.web import WebSection
+from beepi.system.files import os_errors
 from beepi.web.app import LARGEST_REQUEST_BYTES, create_app, create_archive_app
 
 _BUFFER_BYTES = 500_000  # a slow download waits, instead of spilling onto the memory card
@@ -41,14 +42,12 @@ def open_archive_server(database: Path, port: int | None = None) -> BaseWSGIServ
 
 def _listen(app: Flask, address: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> BaseWSGIServer:
     host = str(address)
-    try:
+    with os_errors(f"cannot listen on {host}, port {port}", BeepiError):
         listener = socket.create_server(
             (host, port),
             family=socket.AF_INET6 if address.version == 6 else socket.AF_INET,
             dualstack_ipv6=host == "::",
         )
-    except OSError as error:
-        raise BeepiError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
     app.config["SESSION_COOKIE_NAME"] += f"-{listener.getsockname()[1]}"  # ports share their cookies
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     return create_server(

@@ -5,7 +5,7 @@ from urllib.request import urlopen
 
 from support.command import BEEPI, beepi, database_rows
 
-from beepi.service.settings.config import load_config
+from beepi.config.file import load_config
 
 
 def test_the_demo_owns_up_leaves_its_files_and_can_run_again(tmp_path):
@@ -20,6 +20,7 @@ def test_the_demo_owns_up_leaves_its_files_and_can_run_again(tmp_path):
         "beepi.db",
         "beepi.toml",
         "clips",
+        "unsaved",
         "hive.mp4",
     }
     assert sizes[1] == sizes[0] + 1

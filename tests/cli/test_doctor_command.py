@@ -8,10 +8,10 @@ import pytest
 from support.command import beepi
 from support.sysfs import write_files
 
-from beepi.service.doctor import box, camera, examination
-from beepi.service.look.camera_turn import service_turn
-from beepi.service.settings.config import Config, load_config
-from beepi.service.times import clock
+from beepi.config.file import Config, load_config
+from beepi.service.camera_turn import service_turn
+from beepi.system import clock
+from beepi.tools.doctor import box, camera, examination
 
 FAKE_CAMERA = Path(__file__).parents[1] / "support/fake_camera"
 CHECKS = ["config", "camera", "light", "focus", "bees", "models", "disk", "clock", "broker", "power"]
@@ -33,7 +33,7 @@ def verdicts(result):
     return {line.split()[1]: line.split()[0] for line in lines if not line.startswith(" ")}
 
 
-def look(folder, monkeypatch, fault):
+def preview(folder, monkeypatch, fault):
     monkeypatch.setenv("PYTHONPATH", str(FAKE_CAMERA))
     monkeypatch.setenv("FAKE_CAMERA", fault)
     return camera.check_camera(load_config(configured(folder)))
@@ -69,18 +69,18 @@ def test_a_mistake_in_the_configuration_is_a_failure(tmp_path, text):
 
 @pytest.mark.parametrize("fault", ["absent", "busy"])
 def test_a_pi_camera_that_does_not_open_fails(tmp_path, monkeypatch, fault):
-    found = look(tmp_path, monkeypatch, fault)
+    found = preview(tmp_path, monkeypatch, fault)
     assert list(found) == ["camera"] and "cable" in found["camera"].fix
 
 
 def test_a_pi_camera_in_the_dark_works_but_lacks_light(tmp_path, monkeypatch):
-    found = look(tmp_path, monkeypatch, "dark")
+    found = preview(tmp_path, monkeypatch, "dark")
     assert {name: finding.verdict for name, finding in found.items()} == {"camera": "ok", "light": "FAIL"}
 
 
 def test_a_stuck_camera_is_given_up_on(tmp_path, monkeypatch):
     monkeypatch.setattr(camera, "PATIENCE_SECONDS", 2)
-    assert "no answer within 2 s" in look(tmp_path, monkeypatch, "hang")["camera"].detail
+    assert "no answer within 2 s" in preview(tmp_path, monkeypatch, "hang")["camera"].detail
 
 
 def test_the_camera_is_not_taken_from_a_capture(tmp_path, monkeypatch):
@@ -96,7 +96,7 @@ def test_root_leaves_no_file_of_its_own_in_the_data_folder(tmp_path, monkeypatch
         os.chown(data, 65534, 65534)
         monkeypatch.chdir(data)  # pytest's folders above it are closed to other users
     config = settings(Path() if os.geteuid() == 0 else data)
-    monkeypatch.setattr(camera, "look_from_a_child", lambda *_: {})
+    monkeypatch.setattr(camera, "preview_in_child", lambda *_: {})
     assert camera.check_camera(config) == {} and box.check_disk(config).verdict == "ok"
     assert {path.stat().st_uid for path in (data, *data.rglob("*"))} == {data.stat().st_uid}
 

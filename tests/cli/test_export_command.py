@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.command import BEEPI, a_record, beepi, csv_rows, printed_records
 
-from beepi.records.csv_text import csv_pieces
+from beepi.records.export import csv_pieces
 from beepi.records.periods import period_around, period_rows
 from beepi.records.selection import Selection
 from beepi.records.store import Store
-from beepi.service.times.clock import utc_text
+from beepi.system.clock import utc_text
 
 LAB = "192_168_4_5"
 SEEN = {"motions": 9, "moving_bees": 1.5, "upward": 4, "downward": 3, "lateral": 1, "seconds": 36.0}

@@ -8,8 +8,8 @@ from support.clips import flat, write_clip
 from support.command import beepi, printed_records
 
 from beepi.classifiers import load_classifier
-from beepi.pipeline.crop_files import embedded_crop
 from beepi.sources.simulated import SimulatedHive
+from beepi.vision.crop_files import embedded_crop
 
 
 def pictures(folder):

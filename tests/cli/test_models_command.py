@@ -8,7 +8,7 @@ from support.models import constant_model, redescribed
 from beepi.classifiers import InputSpec, timing
 from beepi.classifiers.loading import shipped_names
 from beepi.cli import app
-from beepi.pipeline.sample_crops import sample_crops
+from beepi.counting.model_costs import sample_crops
 
 STATED = {"method": "hql", "data": "ships", "validation_accuracy": 0.5, "parameters": 1200, "operations": 34}
 

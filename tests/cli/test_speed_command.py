@@ -6,7 +6,7 @@ from support.clips import flat, write_clip
 from support.command import beepi
 
 from beepi.cli import app
-from beepi.pipeline import speed
+from beepi.tools import speed
 
 
 def test_it_times_a_clip_at_its_estimated_bee_length(hive_clip):

@@ -5,10 +5,12 @@ from dataclasses import fields
 import pytest
 from support.manual import ROOT, blocks, check_usage, commands
 
-from beepi.batch.settings import Settings, read_hives
 from beepi.cli import app
+from beepi.config.file import Config, load_config
+from beepi.config.hive_settings import HiveSettings
+from beepi.config.hives import read_hives
+from beepi.config.section import known_keys
 from beepi.records.record import Record
-from beepi.service.settings.config import known_keys, load_config
 from beepi.vision.view import View
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,7 +52,7 @@ def test_every_example_of_a_settings_file_loads(tmp_path):
     assert examples
     for example in examples:
         (file := tmp_path / "example.toml").write_text(example)
-        assert read_hives(file, Settings(View())) if "[hives." in example else load_config(file)
+        assert read_hives(file, HiveSettings(View())) if "[hives." in example else load_config(file)
 
 
 def test_every_key_of_the_record_is_explained():
@@ -58,7 +60,7 @@ def test_every_key_of_the_record_is_explained():
 
 
 def test_every_key_of_the_configuration_is_explained():
-    keys = list(known_keys())
+    keys = list(known_keys(Config))
     sections = {key.partition(".")[0] for key in keys if "." in key}
     manual = "".join(page.read_text() for page in PAGES)
     assert [key for key in keys if key not in sections and f"`{key}`" not in manual] == []
@@ -71,7 +73,14 @@ def test_the_example_configuration_loads_with_every_line_switched_on(tmp_path):
     assert config.mqtt and config.power and config.view.build().entrance
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "models" / "README.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"

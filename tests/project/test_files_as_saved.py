@@ -4,14 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from beepi.batch.names import Naming
-from beepi.batch.plan import plan_clips
-from beepi.batch.settings import Settings, read_hives
+from beepi.archive.names import Naming
+from beepi.archive.plan import plan_clips
+from beepi.config.file import load_config
+from beepi.config.hive_settings import HiveSettings
+from beepi.config.hives import read_hives
+from beepi.config.passwords import find_password
+from beepi.config.saving import save_view
 from beepi.errors import ConfigError
-from beepi.service.settings.config import load_config
-from beepi.service.settings.passwords import find_password
 from beepi.vision.view import View
-from beepi.web.aim.saving import save_view
 
 CONFIG = """[camera]
 source = "simulated"
@@ -81,7 +82,7 @@ def test_a_configuration_in_doubt_is_refused_with_the_cause(saved, text, cause):
 @FORMS
 @pytest.mark.parametrize("hive", ["Süd", "su\u0308d"], ids=["composed", "accent apart"])
 def test_settings_by_hive_reach_the_clip(saved, form, hive):
-    common, warnings = Settings(View()), []
+    common, warnings = HiveSettings(View()), []
     hives = read_hives(saved(form(HIVES)), common)
     [clip] = plan_clips([Path(f"{hive}_2024-10-30_145008.mp4")], Naming(), common, hives, warnings.append)
     assert (clip.hive, clip.started_at, warnings) == (hive, "2024-10-30T05:50:08.000Z", [])
@@ -91,7 +92,7 @@ def test_settings_by_hive_reach_the_clip(saved, form, hive):
 @pytest.mark.parametrize("text", ["[hives.a]\n[hives.A]", "[hives.a]\nfps = 1\nFPS = 2"])
 def test_settings_given_twice_are_refused(saved, text):
     with pytest.raises(ConfigError, match="given twice"):
-        read_hives(saved(text), Settings(View()))
+        read_hives(saved(text), HiveSettings(View()))
 
 
 def test_a_space_in_a_password_file_is_kept_and_pointed_out(saved, caplog):

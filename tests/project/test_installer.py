@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.broker import wait_until
 
-from beepi.service.settings.config import load_config
+from beepi.config.file import load_config
 
 ROOT = Path(__file__).parents[2]
 

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.command import a_record
 
-from beepi.records.csv_text import csv_pieces
+from beepi.records.export import csv_pieces
 from beepi.records.queries import grouped, list_hives
 from beepi.records.reading import read_only
 from beepi.records.selection import Selection
 from beepi.records.store import Store
-from beepi.service.times.clock import utc_text
+from beepi.system.clock import utc_text
 
 
 def stored(folder, records):

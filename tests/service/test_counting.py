@@ -3,25 +3,23 @@ import subprocess
 import sys
 
 import pytest
-from support.capturing import STARTED_AT, capture, configured, files_in
+from support.capturing import STARTED_AT, capture, configured, counting, files_in
 from support.clips import flat, write_clip
 
 from beepi.errors import ConfigError
-from beepi.service.worker.capture_settings import capture_settings
-from beepi.service.worker.counting import Counting
-from beepi.service.worker.orders import Order
+from beepi.service.orders import Order, capture_settings
 
 
 @pytest.mark.parametrize("key", ["model", "tier1"])
 def test_a_bad_setting_is_named(tmp_path, key):
     with pytest.raises(ConfigError, match=rf"view\.{key}: "):
-        Counting(configured(tmp_path, {key: "nonsense"}))
+        counting(configured(tmp_path, {key: "nonsense"}))
 
 
 def test_plain_settings_spare_the_counting_process_pydantic(tmp_path):
     code = """
 import pickle, sys
-from beepi.service.worker.counting import Counting
+from beepi.service.counting import Counting
 Counting(pickle.load(sys.stdin.buffer))
 assert "pydantic" not in sys.modules
 """
@@ -30,8 +28,8 @@ assert "pydantic" not in sys.modules
 
 
 def test_a_model_that_has_gone_is_a_failed_capture(tmp_path):
-    counting = Counting(configured(tmp_path, source="simulated"))
-    record, _ = counting.capture(Order(str(tmp_path / "gone"), STARTED_AT, True, None), lambda: None)
+    order = Order(str(tmp_path / "gone"), STARTED_AT, True, None)
+    record = counting(configured(tmp_path, source="simulated")).capture(order).measurement
     assert (record.status, record.motions) == ("failed", None) and "no such model" in record.reason
 
 

@@ -7,8 +7,8 @@ from support.clips import write_clip
 from support.rtsp import encode, rtsp_camera
 
 import beepi
+from beepi.config.file import load_config
 from beepi.errors import ConfigError, SourceError
-from beepi.service.settings.config import load_config
 from beepi.sources import av_camera
 from beepi.sources.simulated import SimulatedHive
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beepi.service.times import slots
-from beepi.service.times.schedule import DAY, HOUR, ScheduleSection
+from beepi.config.schedule import DAY, HOUR, ScheduleSection
+from beepi.service import slots
 
 
 def at(text):

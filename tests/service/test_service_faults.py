@@ -15,10 +15,10 @@ from support.broker import wait_until
 from support.command import beepi
 from support.service import Box
 
+from beepi.config.file import load_config
+from beepi.service.camera_turn import CameraInUse, camera_turn
 from beepi.service.capture import INTERRUPTED, STOPPED
 from beepi.service.locks import ServiceLock, service_state
-from beepi.service.look.camera_turn import CameraInUse, camera_turn
-from beepi.service.settings.config import load_config
 from beepi.service.unsaved import unsaved_files
 
 LIVE = {"source": "picamera", "width": 320}
@@ -42,7 +42,7 @@ def hung(box):
 def test_it_outlasts_a_camera_that_hangs_is_busy_or_is_absent(box):
     box.configure(camera=LIVE)
     box.set_camera("hang")
-    box.start(prelude="from beepi.service.worker import parent; parent.HANG_SECONDS = 3")
+    box.start(prelude="from beepi.system import child; child.HANG_SECONDS = 3")
     for behaviour, words in [("busy", "hung"), ("absent", "failed"), ("ok", "failed")]:
         before = box.logged(words)
         wait_until(lambda words=words, before=before: box.logged(words) > before)
@@ -62,7 +62,7 @@ def test_a_child_that_leaks_is_replaced_at_no_cost(box):
     box.start(
         "--captures",
         4,
-        prelude="from beepi.service.worker import parent; parent.LEAKED_DESCRIPTORS = 3",
+        prelude="from beepi.service import worker; worker.LEAKED_DESCRIPTORS = 3",
     )
     assert (box.wait(), box.logged("replacing"), len(box.rows("ok"))) == (0, 1, 4)
 

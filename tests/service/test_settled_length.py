@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from beepi.service.worker import settled_length
-from beepi.service.worker.settled_length import SettledLength
+from beepi.service import settled_length
+from beepi.service.settled_length import SettledLength
 from beepi.vision.bee_length import Estimate
 
 

@@ -1,12 +1,16 @@
 """One capture in this process, as the service's counting process makes it."""
 
-from beepi.service.settings.config import Config
-from beepi.service.worker.cameras import make_source
-from beepi.service.worker.capture_settings import capture_settings
-from beepi.service.worker.counting import Counting
-from beepi.service.worker.orders import Order
+from collections import namedtuple
+from unittest import mock
+
+from beepi.config.file import Config
+from beepi.records.record import Origin, Record
+from beepi.service.cameras import make_source
+from beepi.service.counting import Counting
+from beepi.service.orders import Order, capture_settings
 
 STARTED_AT = "2027-06-01T10:15:00.012Z"
+Captured = namedtuple("Captured", "record length_state")
 
 
 def configured(folder, view=None, quota_gb=2.0, **camera):
@@ -15,8 +19,15 @@ def configured(folder, view=None, quota_gb=2.0, **camera):
     return Config.model_validate({"hive": "garden-1", "data_dir": folder, "view": view, **sections})
 
 
+def counting(config):
+    return Counting(capture_settings(config))
+
+
 def capture(config, record_clip=True, state=None, beat=lambda: None):
-    return Counting(config).capture(Order("scn", STARTED_AT, record_clip, state), beat)
+    with mock.patch("beepi.service.counting.beat", beat):
+        made = counting(config).capture(Order("scn", STARTED_AT, record_clip, state))
+    origin = Origin(hive=config.hive, started_at=STARTED_AT, source=config.camera.label)
+    return Captured(Record.of(origin, made.measurement, clip=made.clip), made.length_state)
 
 
 def files_in(config):

@@ -6,8 +6,8 @@ import socketserver
 import threading
 from contextlib import contextmanager, suppress
 
-from beepi.service.mqtt.publisher import Publisher
-from beepi.service.settings.mqtt import MqttSection
+from beepi.config.mqtt import MqttSection
+from beepi.mqtt.publisher import Publisher
 from support.broker import wait_until
 from support.command import a_record
 

@@ -8,11 +8,10 @@ from beepi.classifiers.loading import model_path
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.errors import DataError
 from beepi.training.calibration import operating_line, recalibrated
-from beepi.training.dataset import Dataset
-from beepi.training.examples import Examples
+from beepi.training.dataset import Dataset, Examples
 from beepi.training.forests.bee_features import feature_reader
 from beepi.training.forests.bee_forest import train_bee_forest
-from beepi.training.settings import Settings
+from beepi.training.interface import TrainingSettings
 from beepi.vision.detections import bee_evidence
 
 
@@ -35,7 +34,7 @@ def dataset(classes=BEE_CLASSES, **more):
 
 def test_the_forest_learns_what_is_a_bee_and_where(tmp_path):
     data = dataset()
-    forest = OnnxClassifier("rrf", train_bee_forest(data, Settings(episodes=20), tmp_path).export())
+    forest = OnnxClassifier("rrf", train_bee_forest(data, TrainingSettings(episodes=20), tmp_path).export())
     verdicts = forest.classify(data.validation.crops)
     assert (verdicts.probabilities.argmax(axis=1) == data.validation.labels).mean() > 0.95
     assert np.abs(verdicts.places - data.validation.places).mean() < 0.03
@@ -43,7 +42,7 @@ def test_the_forest_learns_what_is_a_bee_and_where(tmp_path):
 
 def test_other_classes_are_refused(tmp_path):
     with pytest.raises(DataError, match="bee and no_bee"):
-        train_bee_forest(dataset(("cat", "dog")), Settings(), tmp_path)
+        train_bee_forest(dataset(("cat", "dog")), TrainingSettings(), tmp_path)
 
 
 @pytest.mark.parametrize("level", [0, 255])

@@ -1,8 +1,7 @@
 from beepi.classifiers import InputSpec
 from beepi.classifiers.interface import BEE_CLASSES
 from beepi.training.complexity import Cost, forest_cost
-from beepi.training.networks.architectures import compact, paper_scn
-from beepi.training.networks.cost import network_cost
+from beepi.training.networks.architectures import compact, network_cost, paper_scn
 from beepi.training.networks.methods import PAPER_INPUT
 from beepi.training.networks.onnx_io import from_onnx, to_onnx
 

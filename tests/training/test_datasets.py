@@ -10,9 +10,10 @@ from support.pictures import VIDEOS, fill
 
 from beepi.classifiers import InputSpec
 from beepi.errors import DataError
-from beepi.training.datasets import album, cifar, files
+from beepi.training.datasets import files, image_cache
 from beepi.training.datasets.source import DataSource
-from beepi.training.settings import Settings
+from beepi.training.interface import TrainingSettings
+from beepi.training.pictures import CIFAR_CLASSES
 
 RGB = InputSpec("rgb")
 TWO, THREE = ("bee", "no_bee"), ("bee", "no_bee", "shadow_bee")
@@ -20,7 +21,7 @@ LONG, SHORT = ("training", "testing", "validation"), ("train", "test", "valid")
 
 
 def load(data, spec=RGB, **options):
-    return DataSource(Settings(data, **options)).dataset(spec)
+    return DataSource(TrainingSettings(data, **options)).dataset(spec)
 
 
 def splits(dataset):
@@ -107,7 +108,7 @@ def test_cifar_reads_alike_from_binary_batches_and_class_folders(tmp_path):
         records[:, 0] = np.arange(count) % 10
         (batches / f"{batch}.bin").write_bytes(records.tobytes())
         for row, record in enumerate(records):
-            (folder := tmp_path / "folders" / split / cifar.CLASSES[record[0]]).mkdir(
+            (folder := tmp_path / "folders" / split / CIFAR_CLASSES[record[0]]).mkdir(
                 parents=True, exist_ok=True
             )
             cv2.imwrite(
@@ -213,7 +214,7 @@ def test_the_cache_saves_decoding_until_it_is_damaged_or_the_data_changes(tmp_pa
     data, cache = fill(tmp_path / "crops", TWO), tmp_path / "cache"
     first = load(data, cache=cache)
     with monkeypatch.context() as patch:
-        patch.delattr(album, "decode_image")
+        patch.delattr(image_cache, "decode_image")
         assert load(data, cache=cache).checksum == first.checksum
     next(cache.iterdir()).write_bytes(b"PK\3\4")
     assert load(data, cache=cache).checksum == first.checksum

@@ -10,16 +10,14 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from beepi.classifiers import InputSpec
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.errors import OutputError
-from beepi.training.dataset import Dataset
-from beepi.training.examples import Examples
+from beepi.training.dataset import Dataset, Examples
 from beepi.training.forests.export import add_forest
-from beepi.training.forests.features import add_pixels, gradients_of, pixels_of
-from beepi.training.forests.fields import receptive_fields
+from beepi.training.forests.features import add_pixels, gradients_of, pixels_of, receptive_fields
 from beepi.training.forests.methods import DEPTHS, FOREST_METHODS, train_forest
 from beepi.training.forests.pool import Plot, grow_pool
 from beepi.training.forests.trees import Tree, load_trees
+from beepi.training.interface import TrainingSettings
 from beepi.training.onnx_graph import Graph
-from beepi.training.settings import Settings
 
 
 def stripes(spec, count, seed):
@@ -43,7 +41,7 @@ def accuracy(model, examples):
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
-    return Settings(cache=tmp_path_factory.mktemp("cache"), episodes=3, stop_at=1)
+    return TrainingSettings(cache=tmp_path_factory.mktemp("cache"), episodes=3, stop_at=1)
 
 
 @pytest.fixture

@@ -16,10 +16,11 @@ from beepi.classifiers import InputSpec, load_classifier
 from beepi.classifiers.interface import BEE_CLASSES
 from beepi.classifiers.loading import model_path
 from beepi.classifiers.onnx_model import OnnxClassifier
+from beepi.counting.model_costs import sample_crops
 from beepi.errors import DataError, UsageError
-from beepi.pipeline.sample_crops import sample_crops
-from beepi.training.examples import Examples
-from beepi.training.least_action import schedule
+from beepi.training.dataset import Examples
+from beepi.training.interface import TrainingSettings
+from beepi.training.least_action import learning
 from beepi.training.least_action.agent import Agent
 from beepi.training.least_action.export import Exporter
 from beepi.training.least_action.learning import decide, train_agent
@@ -30,7 +31,6 @@ from beepi.training.networks import loop
 from beepi.training.networks.architectures import all_convolutional, lenet
 from beepi.training.networks.onnx_io import to_onnx
 from beepi.training.run import run_method
-from beepi.training.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("one_cpu_thread")
 
@@ -148,8 +148,8 @@ def test_the_shipped_model_runs_the_network_only_on_the_crops_that_call_it(tmp_p
 
 @pytest.fixture
 def settings(tmp_path, monkeypatch):
-    monkeypatch.setattr(schedule, "FEWEST_STEPS", schedule.ROUNDS)
-    return Settings(fill(tmp_path / "crops", "abcd"), cache=tmp_path / "cache", epochs=1, calls=2)
+    monkeypatch.setattr(learning, "FEWEST_STEPS", learning.ROUNDS)
+    return TrainingSettings(fill(tmp_path / "crops", "abcd"), cache=tmp_path / "cache", epochs=1, calls=2)
 
 
 @pytest.mark.parametrize(("pool", "known"), [((), 2), (("boosted",), 4)])
@@ -183,7 +183,7 @@ def test_a_pool_that_cannot_work_is_refused(settings, tmp_path):
 
 def test_a_finished_run_is_not_taken_for_one_over_a_changed_member(settings, tmp_path):
     (mine := tmp_path / "mine.onnx").write_bytes(constant_model())
-    settings = Settings(crops=100, pool=("rrf", str(mine)))
+    settings = TrainingSettings(crops=100, pool=("rrf", str(mine)))
     assert (
         run_method("lac", settings, tmp_path / "run").details["accuracy_by_calls"][-1]["calls"] == "up to 2"
     )

@@ -7,7 +7,7 @@ from beepi.classifiers import InputSpec
 from beepi.classifiers.interface import BEE_CLASSES
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.errors import ModelError
-from beepi.training.examples import Examples
+from beepi.training.dataset import Examples
 from beepi.training.networks import loop
 from beepi.training.networks.architectures import compact
 from beepi.training.networks.loop import Recipe, fit, outputs_for

@@ -9,14 +9,13 @@ from beepi.classifiers import InputSpec
 from beepi.classifiers.interface import BEE_CLASSES
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.errors import DataError
-from beepi.training.dataset import Dataset
-from beepi.training.examples import Examples
+from beepi.training.dataset import Dataset, Examples
+from beepi.training.interface import TrainingSettings
 from beepi.training.networks import grid, loop
 from beepi.training.networks.architectures import paper_scn
 from beepi.training.networks.loop import Recipe, fit, outputs_for
 from beepi.training.networks.methods import PAPER_INPUT, train_paper_scn, train_scn
 from beepi.training.networks.onnx_io import from_onnx, to_onnx
-from beepi.training.settings import Settings
 
 SMALL = InputSpec("rgb", 8)
 
@@ -67,7 +66,7 @@ def test_the_model_file_answers_as_torch_does_and_can_be_read_back(tmp_path):
 @pytest.mark.parametrize(("minutes", "points"), [(0, 1), (2.5, 2), (3, 3)])
 def test_the_budget_prunes_the_grid(minutes, points, fitted, tmp_path):
     data = dataset()
-    trained = train_paper_scn(data, Settings(minutes=minutes, epochs=4), tmp_path)
+    trained = train_paper_scn(data, TrainingSettings(minutes=minutes, epochs=4), tmp_path)
     assert len(fitted) == len(trained.details["grid"]) == points
     assert trained.details["shallow"]
     answers = OnnxClassifier("a", trained.export()).classify(data.validation.crops).probabilities
@@ -75,12 +74,12 @@ def test_the_budget_prunes_the_grid(minutes, points, fitted, tmp_path):
 
 
 def test_the_full_grid_ignores_the_budget(fitted, tmp_path):
-    train_paper_scn(dataset(), Settings(minutes=0, full_grid=True, epochs=1), tmp_path)
+    train_paper_scn(dataset(), TrainingSettings(minutes=0, full_grid=True, epochs=1), tmp_path)
     assert len(fitted) == 60
 
 
 def test_finished_points_are_kept_for_runs_on_the_same_data(fitted, tmp_path):
-    settings = Settings(minutes=2, epochs=1, cache=tmp_path / "cache")
+    settings = TrainingSettings(minutes=2, epochs=1, cache=tmp_path / "cache")
     first = train_paper_scn(dataset(), settings, tmp_path / "a")
     again = train_paper_scn(dataset(), settings, tmp_path / "b")
     assert (len(fitted), again.export()) == (2, first.export())
@@ -92,7 +91,7 @@ def test_finished_points_are_kept_for_runs_on_the_same_data(fitted, tmp_path):
 
 
 def test_a_damaged_point_is_trained_again(fitted, tmp_path):
-    settings = Settings(minutes=0, epochs=1)
+    settings = TrainingSettings(minutes=0, epochs=1)
     first = train_paper_scn(dataset(), settings, tmp_path).export()
     (kept,) = tmp_path.glob("*/*")
     for damaged in (kept.read_bytes()[:1000], b"damaged"):
@@ -105,13 +104,15 @@ def test_a_damaged_point_is_trained_again(fitted, tmp_path):
 def test_the_protocol_says_which_split_chooses(protocol, winner, fitted, monkeypatch, tmp_path):
     testing_then_validation = iter([0.9, 0.6, 0.8, 0.7])
     monkeypatch.setattr(grid, "_accuracy", lambda *_: next(testing_then_validation))
-    details = train_paper_scn(dataset(), Settings(minutes=2, epochs=1, protocol=protocol), tmp_path).details
+    details = train_paper_scn(
+        dataset(), TrainingSettings(minutes=2, epochs=1, protocol=protocol), tmp_path
+    ).details
     assert details["chosen"] == details["grid"][winner]
 
 
 def test_a_network_over_50_mb_is_refused_before_training(fitted, tmp_path):
     with pytest.raises(DataError, match="50 MB"):
-        train_paper_scn(dataset(InputSpec("rgb", 112)), Settings(), tmp_path)
+        train_paper_scn(dataset(InputSpec("rgb", 112)), TrainingSettings(), tmp_path)
     assert fitted == []
 
 
@@ -128,7 +129,7 @@ def test_the_compact_network_turns_only_crops_that_may_be_turned(turns, fine_tun
     (tmp_path / "a.onnx").write_bytes(to_onnx(paper_scn(SMALL, BEE_CLASSES)))
     turned, calls = loop._turned, []
     monkeypatch.setattr(loop, "_turned", lambda *given: calls.append(given) or turned(*given))
-    settings = Settings(epochs=1, start_from=str(tmp_path / "a.onnx") if fine_tuning else "none")
+    settings = TrainingSettings(epochs=1, start_from=str(tmp_path / "a.onnx") if fine_tuning else "none")
     trained = train_scn(replace(dataset(), turns=turns), settings, tmp_path)
     assert bool(calls) == turns
     assert (trained.parameters == 896 + 513 * 128) == fine_tuning

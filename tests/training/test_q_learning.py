@@ -1,9 +1,15 @@
 import numpy as np
 import pytest
 
-from beepi.training.forests.greedy import select_greedily
 from beepi.training.forests.q_learning import DynamicAgent, HiddenAgent, Learning, q_learn
-from beepi.training.forests.votes import Tally, accuracy_curve, best_of_sizes, best_prefix, by_performance
+from beepi.training.forests.votes import (
+    Tally,
+    accuracy_curve,
+    best_of_sizes,
+    best_prefix,
+    by_performance,
+    select_greedily,
+)
 
 # Four trees' votes for class 1 on four examples of class 1. A tie goes to class 0, so it is wrong.
 #   alone:  0: 2/4   1: 1/4   2: 3/4   3: 0

@@ -14,9 +14,9 @@ from beepi.cli.train import train
 from beepi.errors import DataError, UsageError
 from beepi.training import methods
 from beepi.training.datasets.source import DataSource
+from beepi.training.interface import TrainingSettings
 from beepi.training.reports.page import page
 from beepi.training.run import run_method
-from beepi.training.settings import Settings
 
 CLASSES = ("bee", "no_bee", "shadow_bee")
 SCRIPT = Path(__file__).parents[2] / "scripts" / "train.py"
@@ -25,7 +25,7 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "train.py"
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
     data = fill(tmp_path_factory.mktemp("crops"), CLASSES)
-    return Settings(data, cache=tmp_path_factory.mktemp("cache"), span=1.25)
+    return TrainingSettings(data, cache=tmp_path_factory.mktemp("cache"), span=1.25)
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_what_cannot_work_is_refused_before_loading(report, settings, out, tmp_p
 
 
 def test_mended_data_can_go_into_the_folder_of_a_run_that_never_began(tmp_path):
-    settings = Settings(fill(tmp_path / "crops", ["bee"]))
+    settings = TrainingSettings(fill(tmp_path / "crops", ["bee"]))
     with pytest.raises(DataError):
         run_method("rf", settings, tmp_path / "run")
     fill(settings.data, CLASSES)
@@ -99,7 +99,7 @@ def test_the_page_has_its_pictures_and_grid_and_escapes_names(report):
 
 
 def test_the_command_offers_every_setting_and_names_every_method():
-    assert {field.name for field in fields(Settings)} <= {option.name for option in train.params}
+    assert {field.name for field in fields(TrainingSettings)} <= {option.name for option in train.params}
     assert set(methods.METHODS) <= set(train.help.replace(",", " ").split())
 
 

@@ -11,8 +11,8 @@ from support.scenes import painted
 from beepi.classifiers import InputSpec, load_classifier
 from beepi.errors import DataError
 from beepi.training.datasets.source import DataSource
+from beepi.training.interface import TrainingSettings
 from beepi.training.scenes.dataset import staged_dataset
-from beepi.training.settings import Settings
 from beepi.training.stills import read_stills
 
 HEADER = "file,label,x0,y0,x1,y1\n"
@@ -89,7 +89,7 @@ def test_boxes_are_cut_to_the_picture_and_missing_pictures_are_named(tmp_path, c
 
 def test_holding_out_an_unknown_source_lists_the_known_ones(stills):
     with pytest.raises(DataError, match=r"no stills named attic .* garden, roof"):
-        staged_dataset(stills, InputSpec(), Settings(stills, hold_out=("attic",)))
+        staged_dataset(stills, InputSpec(), TrainingSettings(stills, hold_out=("attic",)))
 
 
 def test_stills_train_a_model_and_the_same_seed_trains_it_again(stills, tmp_path, monkeypatch):
@@ -107,5 +107,7 @@ def test_stills_train_a_model_and_the_same_seed_trains_it_again(stills, tmp_path
 
 def test_stills_in_an_archive_give_the_crops_of_their_folder(stills, tmp_path):
     archive = tmp_path / shutil.make_archive(tmp_path / "stills", "zip", stills.parent, stills.name)
-    packed, plain = (DataSource(Settings(data, crops=100)).dataset(InputSpec()) for data in (archive, stills))
+    packed, plain = (
+        DataSource(TrainingSettings(data, crops=100)).dataset(InputSpec()) for data in (archive, stills)
+    )
     assert packed.checksum == plain.checksum

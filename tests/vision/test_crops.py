@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from support.clips import flat, noise
 
 from beepi.classifiers import InputSpec
-from beepi.pipeline.crop_files import embedded_crop, encode_crop
 from beepi.training.pictures import decode_image
+from beepi.vision.crop_files import embedded_crop, encode_crop
 from beepi.vision.crops import cut_crops, scene_pictures
 from beepi.vision.frame import Frame
 from beepi.vision.shrink import Shrinker

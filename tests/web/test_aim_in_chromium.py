@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 from support.browser import chromium, opened, served  # noqa: F401
 
-from beepi.service.settings.config import load_config
+from beepi.config.file import load_config
 from beepi.sources.simulated import BEE_LENGTH
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}

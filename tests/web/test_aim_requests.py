@@ -12,9 +12,9 @@ from support.broker import wait_until
 from support.clips import noise, write_clip
 from support.service import FAKE_CAMERA, Box
 
+from beepi.config.file import load_config
+from beepi.service.camera_turn import service_turn
 from beepi.service.locks import ServiceLock
-from beepi.service.look.camera_turn import service_turn
-from beepi.service.settings.config import load_config
 from beepi.web import aim
 from beepi.web.app import create_app
 
@@ -44,10 +44,10 @@ def post(box):
     return post
 
 
-def looks(pid):
+def previews(pid):
     tasks = Path(f"/proc/{pid}/task").glob("*/children")
     children = [Path("/proc", child) for task in tasks for child in task.read_text().split()]
-    return [child for child in children if b"look.child" in (child / "cmdline").read_bytes()]
+    return [child for child in children if b"system.child" in (child / "cmdline").read_bytes()]
 
 
 def test_a_running_service_counts_with_what_was_saved(box, post):
@@ -120,7 +120,7 @@ def test_a_stuck_look_is_ended(box, post, monkeypatch):
     monkeypatch.setattr(aim, "PATIENCE_SECONDS", 1)
     box.configure(camera=LIVE)
     box.set_camera("hang")
-    assert "no answer within 1 s" in post("test").json["error"] and not looks(os.getpid())
+    assert "no answer within 1 s" in post("test").json["error"] and not previews(os.getpid())
 
 
 def test_a_look_gives_way_to_a_capture(box, post):
@@ -130,10 +130,10 @@ def test_a_look_gives_way_to_a_capture(box, post):
         with service_turn(load_config(box.config)):
             assert post("picture").status_code == 409
         stuck = pool.submit(post, "test")
-        wait_until(lambda: looks(os.getpid()))
+        wait_until(lambda: previews(os.getpid()))
         assert "another picture" in post("picture").json["error"]
         service.post(time.time())
-        assert "a capture starts" in stuck.result().json["error"] and not looks(os.getpid())
+        assert "a capture starts" in stuck.result().json["error"] and not previews(os.getpid())
         assert post("picture").json["busy"]
 
 
@@ -150,9 +150,11 @@ def test_a_look_dies_with_a_server_that_loaded_nothing_heavy(box):
     """
     with subprocess.Popen([sys.executable, "-c", program]) as server:
         try:
-            wait_until(lambda: any("cv2" in (look / "maps").read_text() for look in looks(server.pid)))
-            [look] = looks(server.pid)
+            wait_until(
+                lambda: any("cv2" in (preview / "maps").read_text() for preview in previews(server.pid))
+            )
+            [preview] = previews(server.pid)
             assert not re.search("numpy|cv2", Path(f"/proc/{server.pid}/maps").read_text())
         finally:
             server.kill()
-    wait_until(lambda: not (look / "exe").exists())
+    wait_until(lambda: not (preview / "exe").exists())

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from beepi.config.file import load_config
+from beepi.config.saving import save_view
 from beepi.errors import OutputError
-from beepi.service.settings.config import load_config
-from beepi.web.aim.saving import save_view
 
 EXAMPLE = (Path(__file__).parents[2] / "systemd/beepi.toml").read_text()
 AIMED = {"bee_length": 40, "entrance": [1, 2, 30, 4], "hive_side": "top", "mask": [[0, 0, 9, 0, 9, 9]]}

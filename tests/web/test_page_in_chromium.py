@@ -9,7 +9,7 @@ from support.command import a_record
 
 from beepi.records.store import Store
 from beepi.service.clips import clip_name
-from beepi.service.times.clock import utc_text
+from beepi.system.clock import utc_text
 
 # ruff: noqa: F811
 

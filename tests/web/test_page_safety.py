@@ -11,9 +11,9 @@ import pytest
 from support.browser import served
 from support.command import beepi
 
+from beepi.config.passwords import find_password
 from beepi.errors import ConfigError
 from beepi.service.clips import clip_name
-from beepi.service.settings.passwords import find_password
 from beepi.web.app import create_app
 from beepi.web.login import Guesses
 from beepi.web.server import open_server

@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 
 from beepi.sources.base import Stream
-from beepi.sources.simulated.layout import BEE_LENGTH, HEIGHT, SLOT_BOTTOM, WIDTH
 from beepi.sources.simulated.painting import paint_bee, paint_board, paint_shadow
-from beepi.sources.simulated.routes import Pose, plan_routes
+from beepi.sources.simulated.routes import BEE_LENGTH, HEIGHT, SLOT_BOTTOM, WIDTH, Pose, plan_routes
 from beepi.vision.frame import Frame
 from beepi.vision.results import Passage
 
@@ -77,3 +76,14 @@ def _inside(pose: Pose) -> bool:
 
 def _in_view(pose: Pose) -> bool:
     return 0 <= pose.x < WIDTH and SLOT_BOTTOM <= pose.y < HEIGHT
+
+
+def tiled_images(size: tuple[int, int], bee_length: float, seconds: float) -> Iterator[np.ndarray]:
+    """BGR at 24 fps. Copies of the hive fill the picture, so the number of bees follows its area."""
+    width, height = size
+    zoom = bee_length / BEE_LENGTH
+    with SimulatedHive(seconds).open() as stream:
+        for frame in stream.frames:
+            tile = cv2.resize(frame.to_bgr(), None, fx=zoom, fy=zoom)[:height, :width]
+            missing_rows, missing_columns = height - tile.shape[0], width - tile.shape[1]
+            yield cv2.copyMakeBorder(tile, 0, missing_rows, 0, missing_columns, cv2.BORDER_WRAP)

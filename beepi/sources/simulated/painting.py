@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from beepi.sources.simulated.layout import (
+from beepi.sources.simulated.routes import (
     BEE_LENGTH,
     HEIGHT,
     SLOT_BOTTOM,
@@ -14,8 +14,8 @@ from beepi.sources.simulated.layout import (
     SLOT_RIGHT,
     SLOT_TOP,
     WIDTH,
+    Pose,
 )
-from beepi.sources.simulated.routes import Pose
 
 Colour = tuple[int, int, int]
 

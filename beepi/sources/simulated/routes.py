@@ -1,4 +1,4 @@
-"""Where each simulated bee goes, and when."""
+"""Where the slot is, in pixels, and where each simulated bee goes, and when."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beepi.sources.simulated.layout import BEE_LENGTH, HEIGHT, SLOT_BOTTOM, SLOT_LEFT, SLOT_RIGHT, WIDTH
+from beepi.vision.view import Entrance
+
+WIDTH, HEIGHT = 640, 480
+BEE_LENGTH = 40
+SLOT_LEFT, SLOT_RIGHT, SLOT_TOP, SLOT_BOTTOM = 130, 510, 84, 110
+ENTRANCE = Entrance(SLOT_LEFT, SLOT_BOTTOM, SLOT_RIGHT, SLOT_BOTTOM, "top")
 
 Point = tuple[float, float]
 

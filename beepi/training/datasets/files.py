@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from beepi.errors import DataError
+from beepi.system.files import cause_of, os_errors
 
 MAX_ARCHIVE_BYTES = 32 << 30  # unpacked
 MAX_FILE_BYTES = 1 << 30
@@ -37,8 +38,8 @@ def contents(data: Path, wanted: Callable[[PurePosixPath], bool]) -> Iterator[tu
                 with file.open() as stream:
                     yield file.name, stream.read(file.size)
     except OSError as error:
-        if error.strerror:
-            raise DataError(f"{error.filename or data}: {error.strerror.lower()}") from error
+        if error.errno:  # gzip and bzip2 report damage as an OSError without one
+            raise DataError(f"{error.filename or data}: {cause_of(error)}") from error
         raise DataError(f"{data}: the archive is damaged") from error
     except _DAMAGE as error:
         raise DataError(
@@ -49,11 +50,9 @@ def contents(data: Path, wanted: Callable[[PurePosixPath], bool]) -> Iterator[tu
 def unpack(archive: Path, folder: Path) -> Path:
     """Makes plain files only, and returns the folder inside any that merely wrap them."""
     for name, content in contents(archive, lambda _: True):
-        try:
+        with os_errors(f"{archive}: cannot unpack {name}", DataError):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        except OSError as error:
-            raise DataError(f"{archive}: cannot unpack {name}: {str(error.strerror).lower()}") from error
     while len(inside := list(folder.iterdir())) == 1 and inside[0].is_dir():
         folder = inside[0]
     return folder
@@ -78,7 +77,7 @@ def fingerprint(data: Path) -> str:
         else:
             raise DataError(f"{data}: no such folder or archive")
     except OSError as error:
-        raise DataError(f"{error.filename or data}: {str(error.strerror).lower()}") from error
+        raise DataError(f"{error.filename or data}: {cause_of(error)}") from error
     return digest.hexdigest()[:16]
 
 

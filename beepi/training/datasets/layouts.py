@@ -32,7 +32,7 @@ _PUBLISHED = {
 }
 
 
-class Entry(NamedTuple):
+class FiledPicture(NamedTuple):
     path: str
     folder: str
     split: str | None = None
@@ -48,31 +48,31 @@ class Entry(NamedTuple):
         return (named["video"], int(named["frame"])) if named else None
 
 
-def arrange(paths: Iterable[str]) -> list[Entry]:
-    """An entry for each picture that lies in a class folder."""
+def arrange(paths: Iterable[str]) -> list[FiledPicture]:
+    """Each picture that lies in a class folder."""
     folders = {path: path.lower().split("/")[:-1] for path in sorted(paths)}
-    in_splits = [entry for path, above in folders.items() if (entry := _in_split(path, above))]
+    in_splits = [picture for path, above in folders.items() if (picture := _in_split(path, above))]
     if 2 * len(in_splits) > len(folders):
         return in_splits
     depth = _wrappers(list(folders.values()))
-    return [Entry(path, above[depth]) for path, above in folders.items() if len(above) > depth]
+    return [FiledPicture(path, above[depth]) for path, above in folders.items() if len(above) > depth]
 
 
-def published_set(name: str, entries: list[Entry]) -> Published | None:
+def published_set(name: str, pictures: list[FiledPicture]) -> Published | None:
     """Known by the name of the data or of a folder in it."""
-    if not entries or not entries[0].split:
+    if not pictures or not pictures[0].split:
         return None
-    tops = {entry.path.partition("/")[0].lower() for entry in entries}
+    tops = {picture.path.partition("/")[0].lower() for picture in pictures}
     return _PUBLISHED.get(name.lower()) or (_PUBLISHED.get(tops.pop()) if len(tops) == 1 else None)
 
 
-def _in_split(path: str, folders: list[str]) -> Entry | None:
+def _in_split(path: str, folders: list[str]) -> FiledPicture | None:
     """SPLIT/CLASS, CLASS/SPLIT or CLASS_SPLIT, at any depth; the deepest, as a wrapper may be `my_test`."""
     for depth, folder in reversed(list(enumerate(folders))):
         prefix, _, suffix = folder.rpartition("_")
         if suffix in _SPLIT_NAMES and (prefix or len(folders) > 1):
             beside = folders[depth + 1] if depth + 1 < len(folders) else folders[depth - 1]
-            return Entry(path, prefix or beside, _SPLIT_NAMES[suffix])
+            return FiledPicture(path, prefix or beside, _SPLIT_NAMES[suffix])
     return None
 
 

@@ -7,10 +7,9 @@ import numpy as np
 from beepi.classifiers import InputSpec
 from beepi.classifiers.interface import BEE_CLASSES
 from beepi.sources.simulated import BEE_LENGTH, SimulatedHive
-from beepi.sources.simulated.layout import SLOT_BOTTOM
-from beepi.training.dataset import Dataset
-from beepi.training.examples import Examples
-from beepi.training.settings import Settings
+from beepi.sources.simulated.routes import SLOT_BOTTOM
+from beepi.training.dataset import Dataset, Examples
+from beepi.training.interface import TrainingSettings
 from beepi.vision.crops import CROP_CENTRE, cut_crops
 from beepi.vision.shrink import CELLS_PER_BEE, Shrinker, cell_places
 from beepi.vision.tier1 import cells_that_differ
@@ -25,7 +24,7 @@ ORIGIN = (
 )
 
 
-def simulated_dataset(spec: InputSpec, settings: Settings) -> Dataset:
+def simulated_dataset(spec: InputSpec, settings: TrainingSettings) -> Dataset:
     def examples(split: int, count: int) -> Examples:
         rng = np.random.default_rng([settings.seed, split])
         parts: list[Examples] = []

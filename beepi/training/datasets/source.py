@@ -8,13 +8,13 @@ from pathlib import Path
 from beepi.classifiers import InputSpec
 from beepi.errors import UsageError
 from beepi.training.dataset import Dataset
-from beepi.training.datasets.album import Album, open_album
 from beepi.training.datasets.class_folders import class_folder_dataset, short_name
 from beepi.training.datasets.files import fingerprint, unpack
+from beepi.training.datasets.image_cache import ImageCache, open_image_cache
 from beepi.training.datasets.simulated import simulated_dataset
+from beepi.training.interface import TrainingSettings
 from beepi.training.run_folder import make_folder
 from beepi.training.scenes.dataset import staged_dataset
-from beepi.training.settings import Settings
 from beepi.training.stills import box_tables
 
 LARGEST_INPUT = 64  # of any method; the lab's 150 px crops would take gigabytes at full size
@@ -23,18 +23,18 @@ LARGEST_INPUT = 64  # of any method; the lab's 150 px crops would take gigabytes
 class DataSource:
     """Reads nothing until asked, and remembers the last data set for the next method."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: TrainingSettings) -> None:
         self._settings = settings
         self._last: tuple[InputSpec, Dataset] | None = None
         self.fingerprint = fingerprint(settings.data) if settings.data else "simulated"
 
     @property
     def is_harvest(self) -> bool:
-        return bool(self._album and self._album.scenes)
+        return bool(self._image_cache and self._image_cache.scenes)
 
     @property
     def has_backgrounds(self) -> bool:
-        return self._album is None or self.is_harvest
+        return self._image_cache is None or self.is_harvest
 
     def dataset(self, spec: InputSpec) -> Dataset:
         if self._last is None or self._last[0] != spec:
@@ -43,19 +43,19 @@ class DataSource:
         return self._last[1]
 
     @cached_property
-    def _album(self) -> Album | None:
+    def _image_cache(self) -> ImageCache | None:
         data, cache = self._settings.data, self._settings.cache
         if data is None or (data.is_dir() and box_tables(data)):
             return None
         kept = make_folder(cache) / f"pictures-{self.fingerprint}.npz" if cache else None
-        return open_album(data, LARGEST_INPUT, kept)
+        return open_image_cache(data, LARGEST_INPUT, kept)
 
     def _load(self, spec: InputSpec) -> Dataset:
         settings, data = self._settings, self._settings.data
-        if data and self._album:
+        if data and self._image_cache:
             if settings.hold_out:
                 raise UsageError("--hold-out is for stills with boxes, and the data is class folders")
-            return class_folder_dataset(data, self._album, spec, settings)
+            return class_folder_dataset(data, self._image_cache, spec, settings)
         if settings.without_classes:
             raise UsageError("--without-class is for class folders")
         if data is None:

@@ -11,8 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from beepi.classifiers import InputSpec, load_classifier
 from beepi.classifiers.interface import BEE_CLASSES
+from beepi.classifiers.loading import DEFAULT_MODEL
 from beepi.classifiers.onnx_model import OnnxClassifier
-from beepi.defaults import DEFAULT_MODEL
 from beepi.errors import DataError
 from beepi.training.calibration import operating_line, recalibrated
 from beepi.training.complexity import forest_cost
@@ -21,11 +21,9 @@ from beepi.training.forests.bee_features import FEATURE_OPERATIONS, add_features
 from beepi.training.forests.export import add_forest
 from beepi.training.forests.q_learning import Learning, q_learn
 from beepi.training.forests.trees import Tree, load_trees, save_trees
+from beepi.training.interface import Trained, TrainingSettings
+from beepi.training.long_steps import map_on_all_cores, tracked
 from beepi.training.onnx_graph import Graph
-from beepi.training.parallel import map_on_all_cores
-from beepi.training.progress import tracked
-from beepi.training.settings import Settings
-from beepi.training.trained import Trained
 
 ROUNDS, TREES_PER_ROUND, MOST_TREES = 6, 8, 30
 LEAVES, HEIGHT = 500, 12
@@ -35,7 +33,7 @@ WEATHER_WEIGHT, EASY_WEIGHT = 0.15, 0.15
 REFIT_C = 0.03
 
 
-def train_bee_forest(dataset: Dataset, settings: Settings, work: Path) -> Trained:
+def train_bee_forest(dataset: Dataset, settings: TrainingSettings, work: Path) -> Trained:
     if dataset.classes != BEE_CLASSES:
         raise DataError(
             f"rrf needs the classes {' and '.join(BEE_CLASSES)}, not {', '.join(dataset.classes)}"

@@ -1,6 +1,7 @@
 """What trees read. Features are nodes of the model's own graph, so training and counting share them."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from onnx import TensorProto
@@ -17,6 +18,8 @@ _SIZE, _DIRECTIONS = GRADIENT_INPUT.size, 16
 _WINDOWS = ((8, 4), (16, 8), (32, 32))  # side and stride
 _THUMBNAIL_CELL = 4
 _NOISE_FLOOR = 2.0  # flat areas are not stretched into edges
+
+FIELD_IMAGE_SIZE = 64
 
 
 def add_pixels(graph: Graph) -> str:
@@ -85,3 +88,25 @@ def gradients_of(crops: np.ndarray) -> np.ndarray:
 
 def pixels_of(crops: np.ndarray) -> np.ndarray:
     return crops.reshape(len(crops), -1)
+
+
+def receptive_fields() -> list[np.ndarray]:
+    """The paper's twenty local receptive fields, each as its pixels' places in the flattened image."""
+    masks = [
+        *(_circle(y, x, radius=32) for y, x in product((16, 32, 48), repeat=2)),
+        *(_square(top, left, side=32) for top, left in product((0, 16, 32), repeat=2)),
+        _circle(32, 32, radius=16),
+        _square(24, 24, side=16),
+    ]
+    return [np.flatnonzero(mask) for mask in masks]
+
+
+def _circle(y: int, x: int, radius: int) -> np.ndarray:
+    rows, columns = np.indices((FIELD_IMAGE_SIZE, FIELD_IMAGE_SIZE)) + 0.5
+    return np.hypot(rows - y, columns - x) <= radius
+
+
+def _square(top: int, left: int, side: int) -> np.ndarray:
+    mask = np.zeros((FIELD_IMAGE_SIZE, FIELD_IMAGE_SIZE), bool)
+    mask[top : top + side, left : left + side] = True
+    return mask

@@ -9,23 +9,20 @@ import numpy as np
 from beepi.classifiers import InputSpec
 from beepi.training.complexity import Cost, forest_cost
 from beepi.training.dataset import Dataset
-from beepi.training.forests import features, fields
+from beepi.training.forests import features
 from beepi.training.forests.export import add_forest
-from beepi.training.forests.greedy import select_greedily
-from beepi.training.forests.grid import search_grid
 from beepi.training.forests.pool import Plot, grow_pool
-from beepi.training.forests.q_learning import GRIDS, Learning
+from beepi.training.forests.q_learning import GRIDS, Learning, search_grid
 from beepi.training.forests.trees import Tree
-from beepi.training.forests.votes import Selection, best_of_sizes, by_performance
+from beepi.training.forests.votes import ChosenTrees, best_of_sizes, by_performance, select_greedily
+from beepi.training.interface import Trained, TrainingSettings
 from beepi.training.onnx_graph import Graph
-from beepi.training.settings import Settings
-from beepi.training.trained import Trained
 
 DEPTHS = range(5, 51, 5)
 BASELINE_SIZES = (50, 100, 150)
 
 
-class Pool(NamedTuple):
+class PoolRecipe(NamedTuple):
     name: str
     """Names its folder in the cache: change it when the trees would grow differently."""
     input: InputSpec
@@ -35,12 +32,14 @@ class Pool(NamedTuple):
     feature_cost: Cost = Cost()
 
 
-_GREY = InputSpec("grey", fields.SIZE)
+_GREY = InputSpec("grey", features.FIELD_IMAGE_SIZE)
 _UNLIMITED = [Plot([{}] * 5)] * (max(BASELINE_SIZES) // 5)
-_FIELDS = Pool(
-    "fields", _GREY, [Plot([{"max_depth": depth} for depth in DEPTHS], f) for f in fields.receptive_fields()]
+_FIELDS = PoolRecipe(
+    "fields",
+    _GREY,
+    [Plot([{"max_depth": depth} for depth in DEPTHS], f) for f in features.receptive_fields()],
 )
-_GRADIENTS = Pool(
+_GRADIENTS = PoolRecipe(
     "gradients",
     features.GRADIENT_INPUT,
     [Plot([{"min_samples_leaf": size} for size in (4, 6, 8, 12, 16)])] * 16,
@@ -50,14 +49,14 @@ _GRADIENTS = Pool(
 )
 _POOLS = {
     **dict.fromkeys(("hql", "dql1", "dql2", "prf"), _FIELDS),
-    "rf": Pool("plain", _GREY, _UNLIMITED),
-    "rfc": Pool("plain", InputSpec("rgb", fields.SIZE), _UNLIMITED),
+    "rf": PoolRecipe("plain", _GREY, _UNLIMITED),
+    "rfc": PoolRecipe("plain", InputSpec("rgb", features.FIELD_IMAGE_SIZE), _UNLIMITED),
     "greedy": _GRADIENTS,
 }
 FOREST_METHODS = {method: pool.input for method, pool in _POOLS.items()}
 
 
-def train_forest(method: str, dataset: Dataset, settings: Settings, work: Path) -> Trained:
+def train_forest(method: str, dataset: Dataset, settings: TrainingSettings, work: Path) -> Trained:
     pool, training, judged = _POOLS[method], dataset.training, dataset.selection(settings.protocol)
     folder = (settings.cache or work) / f"trees-{pool.name}-{dataset.checksum}-seed{settings.seed}"
     trees = grow_pool(
@@ -78,7 +77,9 @@ def train_forest(method: str, dataset: Dataset, settings: Settings, work: Path) 
     return Trained(export, cost.parameters, cost.operations, details)
 
 
-def _select(method: str, votes: np.ndarray, labels: np.ndarray, settings: Settings, work: Path) -> Selection:
+def _select(
+    method: str, votes: np.ndarray, labels: np.ndarray, settings: TrainingSettings, work: Path
+) -> ChosenTrees:
     if method in GRIDS:
         learning = Learning(method, episodes=settings.episodes, stop_at=settings.stop_at, seed=settings.seed)
         return search_grid(votes, labels, learning, work)
@@ -89,10 +90,10 @@ def _select(method: str, votes: np.ndarray, labels: np.ndarray, settings: Settin
     return best_of_sizes(votes, labels, BASELINE_SIZES)
 
 
-def _cost(pool: Pool, trees: list[Tree], sequence: list[int], classes: int) -> Cost:
+def _cost(pool: PoolRecipe, trees: list[Tree], sequence: list[int], classes: int) -> Cost:
     stored = set(sequence)
     height = max(trees[number].height for number in stored)
     if pool is not _FIELDS:
         return pool.feature_cost + forest_cost(len(stored), height, classes)
     used_fields = {number // len(DEPTHS) for number in stored}
-    return forest_cost(len(stored), height, classes, fields.SIZE**2, len(used_fields))
+    return forest_cost(len(stored), height, classes, features.FIELD_IMAGE_SIZE**2, len(used_fields))

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from beepi.errors import OutputError
+from beepi.system.files import os_errors
 from beepi.training.forests.trees import Tree, load_trees, save_trees
 from beepi.training.forests.votes import VOTE_UNITS
-from beepi.training.parallel import map_on_all_cores
-from beepi.training.progress import tracked
+from beepi.training.long_steps import map_on_all_cores, tracked
 
 
 class Plot(NamedTuple):
@@ -28,10 +27,8 @@ def grow_pool(
     plots: Sequence[Plot], features: Callable[[], np.ndarray], labels: np.ndarray, seed: int, folder: Path
 ) -> list[Tree]:
     """`features` is called only if `folder` lacks a plot."""
-    try:
+    with os_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"{folder}: {str(error.strerror).lower()}") from error
     paths = [folder / f"plot{number:02}.npz" for number in range(len(plots))]
     grown = [_kept(path) for path in paths]
     if missing := [number for number, trees in enumerate(grown) if not trees]:

@@ -1,15 +1,19 @@
-"""Choose trees by Q-learning: the paper's HQL, DQL 1 and DQL 2."""
+"""Choose trees by Q-learning: the paper's HQL, DQL 1 and DQL 2, and its grid over alpha and gamma."""
 
+import json
 import random
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from beepi.training.forests.votes import Selection, Tally, best_prefix
+from beepi.system.files import os_errors, write_whole
+from beepi.training.forests.votes import ChosenTrees, Tally, best_prefix
+from beepi.training.long_steps import map_on_all_cores, tracked
 
 EXPLORATION_DECAY = 0.998
 DQL2_THRESHOLD = 0.9
@@ -33,7 +37,7 @@ class Learning:
     seed: int = 0
 
 
-def q_learn(votes: np.ndarray, labels: np.ndarray, learning: Learning) -> Selection:
+def q_learn(votes: np.ndarray, labels: np.ndarray, learning: Learning) -> ChosenTrees:
     """`votes` is [trees, examples, classes], each from 0 to 1."""
     agent = (HiddenAgent if learning.method == "hql" else DynamicAgent)(votes, labels, learning)
     agent.learn()
@@ -147,3 +151,23 @@ class DynamicAgent(Agent):
 
     def _would_vote(self, state: int, tree: int) -> bool:
         return not state >> tree & 1
+
+
+def search_grid(votes: np.ndarray, labels: np.ndarray, learning: Learning, work: Path) -> ChosenTrees:
+    """The most accurate point, or of equals the smallest. Finished points are kept in `work`."""
+    points = [replace(learning, alpha=alpha, gamma=gamma) for alpha, gamma in GRIDS[learning.method]]
+
+    def learn(point: Learning) -> ChosenTrees:
+        path = work / f"{point.method}-alpha{point.alpha}-gamma{point.gamma}.json"
+        if not path.exists():
+            with os_errors(path):
+                write_whole(path, json.dumps(q_learn(votes, labels, point)))
+        return ChosenTrees(*json.loads(path.read_bytes()))
+
+    results = list(tracked(map_on_all_cores(learn, points), "grid points", len(points)))
+    rows = [
+        {"alpha": point.alpha, "gamma": point.gamma, **result.summary()}
+        for point, result in zip(points, results, strict=True)
+    ]
+    best = max(range(len(points)), key=lambda i: (results[i].accuracy, -len(results[i].trees)))
+    return results[best]._replace(statistics={**rows[best], "grid": rows})

@@ -1,13 +1,12 @@
 """A decision tree as plain arrays."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from beepi.training.run_folder import save
+from beepi.system.files import staged
 
 
 class Tree(NamedTuple):
@@ -70,9 +69,8 @@ def save_trees(path: Path, trees: Sequence[Tree]) -> None:
     arrays: dict[str, Any] = {
         f"{name}{i}": array for i, tree in enumerate(trees) for name, array in tree._asdict().items()
     }
-    content = io.BytesIO()
-    np.savez_compressed(content, **arrays)
-    save(path, content.getvalue())
+    with staged(path) as draft, draft.open("wb") as stream:
+        np.savez_compressed(stream, **arrays)
 
 
 def load_trees(path: Path) -> list[Tree]:

@@ -1,4 +1,4 @@
-"""How accurate a forest is, from the stored votes of its trees: [trees, examples, classes]."""
+"""Judge and choose forests by the stored votes of their trees: [trees, examples, classes]."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,8 +8,11 @@ import numpy as np
 VOTE_UNITS = 256
 """A tree's whole vote, where votes are counted in integers."""
 
+COST_PER_TREE = 0.00005
+"""In accuracy: 200 more trees must earn a point."""
 
-class Selection(NamedTuple):
+
+class ChosenTrees(NamedTuple):
     trees: list[int]
     """The chosen trees in order. One that appears twice votes twice."""
     curve: list[float]
@@ -40,23 +43,23 @@ def accuracy_curve(votes: np.ndarray, labels: np.ndarray, sequence: Sequence[int
 
 def best_prefix(
     votes: np.ndarray, labels: np.ndarray, sequence: Sequence[int], **statistics: Any
-) -> Selection:
+) -> ChosenTrees:
     """The shortest of the most accurate prefixes."""
     curve = accuracy_curve(votes, labels, sequence)
-    return Selection([int(tree) for tree in sequence[: int(np.argmax(curve)) + 1]], curve, statistics)
+    return ChosenTrees([int(tree) for tree in sequence[: int(np.argmax(curve)) + 1]], curve, statistics)
 
 
-def by_performance(votes: np.ndarray, labels: np.ndarray) -> Selection:
+def by_performance(votes: np.ndarray, labels: np.ndarray) -> ChosenTrees:
     """The paper's PRF: the best prefix of the trees sorted by their own accuracy."""
     alone = np.array([(tree.argmax(axis=1) == labels).mean() for tree in votes])
     return best_prefix(votes, labels, np.argsort(-alone, kind="stable").tolist())
 
 
-def best_of_sizes(votes: np.ndarray, labels: np.ndarray, sizes: Sequence[int]) -> Selection:
+def best_of_sizes(votes: np.ndarray, labels: np.ndarray, sizes: Sequence[int]) -> ChosenTrees:
     """The first trees of a plain random forest are a smaller random forest."""
     curve = accuracy_curve(votes, labels, range(max(sizes)))
     grid = [{"trees": size, "selection_accuracy": curve[size - 1]} for size in sizes]
-    return Selection(list(range(max(sizes, key=lambda size: curve[size - 1]))), curve, {"grid": grid})
+    return ChosenTrees(list(range(max(sizes, key=lambda size: curve[size - 1]))), curve, {"grid": grid})
 
 
 class Tally:
@@ -83,3 +86,22 @@ class Tally:
         """Returns the accuracy with this tree added."""
         self._total += self._leads[tree]
         return np.count_nonzero(np.minimum.reduce(self._total) > 0) / self._total.shape[1]
+
+
+def select_greedily(
+    votes: np.ndarray, labels: np.ndarray, most_votes: int, cost_per_tree: float = COST_PER_TREE
+) -> ChosenTrees:
+    """One tree at a time, with replacement, paying for each tree that has to be stored.
+
+    Each step lowers the squared error most. Unlike accuracy, that is not swayed by a few close calls.
+    """
+    errors = (votes - np.eye(votes.shape[2], dtype=np.float32)[labels]).reshape(len(votes), -1)
+    products = (errors @ errors.T).astype(np.float64)
+    added_error = products.diagonal().copy()
+    sequence: list[int] = []
+    for _ in range(most_votes):
+        sequence.append(int(added_error.argmin()))
+        added_error += 2 * products[sequence[-1]]
+    curve = accuracy_curve(votes, labels, sequence)
+    stored = np.array([len(set(sequence[:length])) for length in range(1, most_votes + 1)])
+    return ChosenTrees(sequence[: np.argmax(curve - cost_per_tree * stored) + 1], curve, {})

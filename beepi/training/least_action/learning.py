@@ -1,21 +1,43 @@
 """Train an agent on stored responses, by the paper's hybrid loss."""
 
 import copy
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import torch
 from torch.nn import functional
 
-from beepi.pipeline.outputs import staged
+from beepi.system.files import staged
 from beepi.training.least_action.agent import Agent, Episodes
 from beepi.training.least_action.members import Responses, Splits
-from beepi.training.least_action.schedule import descend
+
+BATCH, EPOCHS, FEWEST_STEPS, MOST_STEPS, ROUNDS = 256, 60, 200, 1200, 10
+LEARNING_RATE, WEIGHT_DECAY = 8e-3, 0.1
 
 GAMMA, ALPHA, BETA = 0.01, 0.5, 1e-4
 # A policy that settles early keeps to whatever the decision maker happened to learn first. So all calls are
 # random for the first share of training, and the opening stays random until the second.
 ALL_RANDOM, OPENING_RANDOM = 0.05, 0.3
 ENTROPY_ENDS = 0.5  # an even spread of calls helps to explore, and then only costs accuracy
+
+
+def descend(
+    parameters: Iterable[torch.Tensor], loss: Callable[[Responses, float], torch.Tensor], learning: Responses
+) -> Iterator[float]:
+    """The one schedule that trains both the agent and its baseline, so that they compare fairly.
+
+    Pauses after each round for the caller to judge. Both it and `loss` get the share that is done.
+    """
+    size = len(learning.labels)
+    steps = min(max(EPOCHS * size // BATCH, FEWEST_STEPS), MOST_STEPS) // ROUNDS * ROUNDS
+    optimiser = torch.optim.AdamW(parameters, weight_decay=WEIGHT_DECAY, fused=True)
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(1, 2 * (1 - step / steps))
+        optimiser.zero_grad()
+        loss(learning.take(torch.randint(size, (BATCH,))), step / steps).backward()
+        optimiser.step()
+        if (step + 1) % (steps // ROUNDS) == 0:
+            yield (step + 1) / steps
 
 
 def train_agent(splits: Splits, calls: int, charges: torch.Tensor, seed: int, kept: Path) -> Agent:

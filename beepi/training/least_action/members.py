@@ -9,7 +9,7 @@ import torch
 
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.training.complexity import Cost
-from beepi.training.examples import Examples
+from beepi.training.dataset import Examples
 
 LEAST_PROBABILITY = 1e-5
 LOGIT_SCALE = 3.0  # brings a response to about unit size

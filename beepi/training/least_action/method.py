@@ -14,9 +14,11 @@ from torch import nn
 from beepi.classifiers.interface import BEE_CLASSES
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.classifiers.timing import cpu_seconds_per_crop
+from beepi.system.files import os_errors, write_whole
 from beepi.training import complexity
 from beepi.training.calibration import UNCHANGED, operating_line, recalibrated
 from beepi.training.dataset import Dataset
+from beepi.training.interface import Trained, TrainingSettings
 from beepi.training.least_action.agent import Agent
 from beepi.training.least_action.export import Exporter
 from beepi.training.least_action.learning import decide, train_agent
@@ -24,9 +26,6 @@ from beepi.training.least_action.members import Member, Responses, Splits
 from beepi.training.least_action.pool_names import GROWN
 from beepi.training.least_action.pools import make_pool
 from beepi.training.least_action.stacking import stack_subsets
-from beepi.training.run_folder import save
-from beepi.training.settings import Settings
-from beepi.training.trained import Trained
 
 DEFAULT_CALLS = 3
 DEFAULT_CALL_COST = 0.08  # for trained models; a grown pool is the paper's experiment, where calls are free
@@ -35,7 +34,7 @@ TIMED_CROPS = 1024
 log = logging.getLogger(__name__)
 
 
-def train_least_action(dataset: Dataset, settings: Settings, work: Path) -> Trained:
+def train_least_action(dataset: Dataset, settings: TrainingSettings, work: Path) -> Trained:
     members, for_agent = make_pool(dataset, settings, work)
     examples = for_agent, dataset.selection(settings.protocol), dataset.validation
     splits = Splits(*(Responses.of(members, split) for split in examples))
@@ -97,7 +96,8 @@ def train_least_action(dataset: Dataset, settings: Settings, work: Path) -> Trai
 
 def _remembered(path: Path, compute: Callable[[], Any]) -> Any:
     if not path.exists():
-        save(path, json.dumps(compute()))
+        with os_errors(path):
+            write_whole(path, json.dumps(compute()))
     return json.loads(path.read_bytes())
 
 

@@ -10,16 +10,14 @@ import torch
 
 from beepi.classifiers.loading import model_path
 from beepi.errors import DataError
-from beepi.training.dataset import Dataset
-from beepi.training.examples import Examples
+from beepi.training.dataset import Dataset, Examples
+from beepi.training.interface import TrainingSettings
 from beepi.training.least_action.members import Member
 from beepi.training.least_action.pool_names import BOOSTED, GROWN, SUBSETS
-from beepi.training.networks.architectures import all_convolutional, lenet
-from beepi.training.networks.cost import network_cost
+from beepi.training.networks.architectures import all_convolutional, lenet, network_cost
 from beepi.training.networks.loop import Recipe, fit
 from beepi.training.networks.onnx_io import to_onnx
 from beepi.training.run_folder import make_folder
-from beepi.training.settings import Settings
 
 GROWN_MEMBERS = 8
 CLASS_SHARE = 0.2  # routing pays among narrow specialists; broad members each tell much the same
@@ -29,7 +27,7 @@ DEFAULT_EPOCHS = 4
 log = logging.getLogger(__name__)
 
 
-def make_pool(dataset: Dataset, settings: Settings, work: Path) -> tuple[list[Member], Examples]:
+def make_pool(dataset: Dataset, settings: TrainingSettings, work: Path) -> tuple[list[Member], Examples]:
     """The members, and the examples that the agent may learn from."""
     names = settings.pool or (SUBSETS if len(dataset.classes) > 3 else BOOSTED,)
     if names[0] not in GROWN:

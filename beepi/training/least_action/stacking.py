@@ -6,8 +6,8 @@ import torch
 from torch.nn import functional
 
 from beepi.training.least_action.agent import DECISION_UNITS
+from beepi.training.least_action.learning import descend
 from beepi.training.least_action.members import Responses, Splits
-from beepi.training.least_action.schedule import descend
 
 
 def stack_subsets(splits: Splits, size: int, seed: int) -> list[tuple[tuple[int, ...], float]]:

@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from beepi.training.dataset import Dataset
-from beepi.training.examples import Examples
+from beepi.training.dataset import Dataset, Examples
+from beepi.training.interface import TrainingSettings
 from beepi.training.networks.architectures import Network, compact
 from beepi.training.networks.loop import Recipe, fit, outputs_for
-from beepi.training.settings import Settings
 
 DEFAULT_EPOCHS = 12
 HARD_EVIDENCE = -2.5
@@ -20,7 +19,7 @@ STEPS_PER_EPOCH = 1000  # batches grow with the data, which keeps a GPU busy
 log = logging.getLogger(__name__)
 
 
-def train_compact(dataset: Dataset, settings: Settings, work: Path) -> Network:
+def train_compact(dataset: Dataset, settings: TrainingSettings, work: Path) -> Network:
     torch.manual_seed(settings.seed)
     training = dataset.training
     network = compact(dataset.input, dataset.classes, places=bool(np.isfinite(training.places).any()))
@@ -42,7 +41,7 @@ def train_compact(dataset: Dataset, settings: Settings, work: Path) -> Network:
     return network
 
 
-def fine_tune(network: Network, dataset: Dataset, settings: Settings, work: Path) -> Network:
+def fine_tune(network: Network, dataset: Dataset, settings: TrainingSettings, work: Path) -> Network:
     """Gently, so that a few hundred crops of one hive do not undo what it knows."""
 
     def keeping_places(examples: Examples) -> Examples:

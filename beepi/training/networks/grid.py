@@ -11,13 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from beepi.errors import OutputError
-from beepi.pipeline.outputs import staged
-from beepi.training.dataset import Dataset
-from beepi.training.examples import Examples
+from beepi.system.files import os_errors, staged
+from beepi.training.dataset import Dataset, Examples
+from beepi.training.interface import Protocol, TrainingSettings
 from beepi.training.networks.architectures import Network, paper_scn
 from beepi.training.networks.loop import Recipe, fit, outputs_for
-from beepi.training.settings import Protocol, Settings
 
 # Each with its most promising value first.
 LEARNING_RATES = 0.001, 0.01, 0.1
@@ -70,7 +68,9 @@ def grid_points() -> list[Point]:
     )
 
 
-def search_grid(dataset: Dataset, settings: Settings, work: Path) -> tuple[Network, Trial, list[Trial]]:
+def search_grid(
+    dataset: Dataset, settings: TrainingSettings, work: Path
+) -> tuple[Network, Trial, list[Trial]]:
     """The winning network, its trial, and all the trials.
 
     Kept trials count against the budget at the time they took, so a repeated run trains no more.
@@ -96,10 +96,8 @@ def search_grid(dataset: Dataset, settings: Settings, work: Path) -> tuple[Netwo
 
 def _run_trial(dataset: Dataset, point: Point, epochs: int, seed: int, path: Path) -> Trial:
     started = monotonic()
-    try:
+    with os_errors(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"{path.parent}: {str(error.strerror).lower()}") from error
     torch.manual_seed(seed)
     network = paper_scn(dataset.input, dataset.classes, point.dropout)
     recipe = replace(

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from beepi.pipeline.outputs import staged
-from beepi.training.examples import Examples
+from beepi.system.files import staged
+from beepi.training.dataset import Examples
 from beepi.training.networks.architectures import Network
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,11 +1,12 @@
-"""The facts of one finished run, as in report.json."""
+"""The facts of one finished run, as in report.json, and the table that compares runs."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from beepi.training.settings import Protocol
+from beepi.training.interface import Protocol
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,3 +52,29 @@ class Report:
         if self.simulated:
             return f"{text} (not accuracy on bees)"
         return text if self.protocol == "honest" else f"{text} (optimistic: the model was chosen on them)"
+
+
+def comparison(reports: Sequence[Report]) -> list[list[str]]:
+    """The first row names the columns."""
+    accuracy = "Accuracy (simulated)" if reports[0].simulated else "Accuracy"
+    header = ["Method", "Protocol", "Input", accuracy, "Size, MB", "Parameters", "Operations", "CPU, s"]
+    return [header, *map(_row, reports)]
+
+
+def markdown(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
+
+
+def _row(report: Report) -> list[str]:
+    return [
+        report.method,
+        report.protocol,
+        f"{report.input['layout']} {report.input['size']}",
+        f"{report.validation_accuracy:.2%}",
+        f"{report.model_bytes / 1e6:.3f}",
+        f"{report.parameters:,}",
+        f"{report.operations:,}",
+        f"{report.cpu_seconds:.0f}",
+    ]

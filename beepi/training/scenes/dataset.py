@@ -10,12 +10,11 @@ import numpy as np
 from beepi.classifiers import InputSpec
 from beepi.classifiers.interface import BEE_CLASSES
 from beepi.errors import DataError
-from beepi.training.dataset import Dataset
-from beepi.training.examples import Examples
-from beepi.training.progress import tracked
+from beepi.training.dataset import Dataset, Examples
+from beepi.training.interface import TrainingSettings
+from beepi.training.long_steps import tracked
 from beepi.training.scenes.material import Material, read_background_clips
 from beepi.training.scenes.shoot import CALM_PHOTOGRAPHS, NO_BEES, PHOTOGRAPHS, SHADOWS, USUAL, Script, shoot
-from beepi.training.settings import Settings
 from beepi.training.stills import Still, read_stills
 
 DEFAULT_CROPS = 300_000
@@ -25,7 +24,7 @@ HELD_OUT_STILLS = 0.05  # for testing, and as many again for validation
 log = logging.getLogger(__name__)
 
 
-def staged_dataset(folder: Path, spec: InputSpec, settings: Settings) -> Dataset:
+def staged_dataset(folder: Path, spec: InputSpec, settings: TrainingSettings) -> Dataset:
     clips = read_background_clips(folder)
     training, testing, validation = (
         Material.of(part, clips) for part in _split(read_stills(folder), settings)
@@ -62,13 +61,13 @@ def staged_dataset(folder: Path, spec: InputSpec, settings: Settings) -> Dataset
 
 def calibration_crops(folder: Path, spec: InputSpec) -> Examples:
     """What `photographs` gives in a run with default settings, without staging the rest."""
-    material = Material.of(_split(read_stills(folder), Settings())[0], read_background_clips(folder))
+    material = Material.of(_split(read_stills(folder), TrainingSettings())[0], read_background_clips(folder))
     return Examples.join(
         list(shoot(material, spec, MOST_HELD_OUT_CROPS, (0, *b"photographs"), CALM_PHOTOGRAPHS))
     )
 
 
-def _split(stills: list[Still], settings: Settings) -> tuple[list[Still], list[Still], list[Still]]:
+def _split(stills: list[Still], settings: TrainingSettings) -> tuple[list[Still], list[Still], list[Still]]:
     sources = sorted({still.source for still in stills})
     if unknown := set(settings.hold_out) - set(sources):
         raise DataError(

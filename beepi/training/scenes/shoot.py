@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from beepi.classifiers import InputSpec
-from beepi.training.examples import Examples
-from beepi.training.parallel import map_on_all_cores
+from beepi.training.dataset import Examples
+from beepi.training.long_steps import map_on_all_cores
 from beepi.training.scenes import grounds, weather
 from beepi.training.scenes.actors import add_actors
 from beepi.training.scenes.camera import film

@@ -7,12 +7,11 @@ from typing import Any
 from flask import Blueprint, current_app, render_template, request
 from flask.typing import ResponseReturnValue
 
+from beepi.config.saving import save_view
 from beepi.errors import UsageError
-from beepi.service.look.camera_turn import CameraInUse, camera_turn
-from beepi.service.look.parent import look_from_a_child
-from beepi.service.worker.capture_settings import Camera, capture_settings
+from beepi.service.camera_turn import CameraInUse, camera_turn, preview_in_child
+from beepi.service.orders import Camera, capture_settings
 from beepi.web.aim.geometry import Geometry, changes, for_page
-from beepi.web.aim.saving import save_view
 from beepi.web.context import config_path, current_config
 
 PATIENCE_SECONDS = 90  # for a Pi Zero 2 W with a cold SD card
@@ -23,7 +22,7 @@ blueprint = Blueprint("aim", __name__, url_prefix="/aim", template_folder="templ
 
 @dataclass
 class _Aiming:
-    looking: threading.Lock = field(default_factory=threading.Lock)
+    previewing: threading.Lock = field(default_factory=threading.Lock)
     saving: threading.Lock = field(default_factory=threading.Lock)
     seen: tuple[Camera, tuple[int, int]] | None = None
     """The camera of the latest picture, and the size of that picture."""
@@ -40,13 +39,13 @@ def page() -> str:
 
 @blueprint.post("/picture")
 def picture() -> dict[str, Any]:
-    return _look(_PICTURE_TURN_SECONDS, "take_picture")
+    return _preview(_PICTURE_TURN_SECONDS, "take_picture")
 
 
 @blueprint.post("/test")
 def test() -> dict[str, Any]:
     tried, saved = Geometry.parse(request.get_data()).build(), current_config().view
-    return _look(_TEST_TURN_SECONDS, "try_count", tried, saved.model, saved.tier1)
+    return _preview(_TEST_TURN_SECONDS, "try_count", tried, saved.model, saved.tier1)
 
 
 @blueprint.post("/save")
@@ -66,18 +65,18 @@ def _busy(error: CameraInUse) -> ResponseReturnValue:
     return {"error": str(error), "busy": True}, 409
 
 
-def _look(seconds: float, job: str, *arguments: Any) -> dict[str, Any]:
+def _preview(seconds: float, job: str, *arguments: Any) -> dict[str, Any]:
     config, aiming = current_config(), _aiming()
     camera = capture_settings(config).camera
-    if not aiming.looking.acquire(blocking=False):
+    if not aiming.previewing.acquire(blocking=False):
         raise CameraInUse("another picture is being taken")
     try:
         with camera_turn(config, seconds):
-            job = f"beepi.service.look.preview:{job}"
-            seen = look_from_a_child(config, PATIENCE_SECONDS, job, camera, *arguments)
+            job = f"beepi.service.preview:{job}"
+            seen = preview_in_child(config, PATIENCE_SECONDS, job, camera, *arguments)
         aiming.seen = camera, tuple(seen["size"])
     finally:
-        aiming.looking.release()
+        aiming.previewing.release()
     return seen
 
 

@@ -4,9 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError
 
+from beepi.config.section import Section
 from beepi.errors import UsageError
-from beepi.pipeline.geometry import parse_entrance, parse_mask
-from beepi.service.settings.section import Section
 from beepi.vision.view import HiveSide, View
 
 MOST_PARTS, MOST_CORNERS = 20, 100
@@ -32,7 +31,7 @@ class Geometry(Section):
             raise UsageError(f"{(problem['loc'] or ['the request'])[0]}: {problem['msg']}") from error
 
     def build(self) -> View:
-        return View(self.bee_length, parse_entrance(self.entrance, self.hive_side), parse_mask(self.mask))
+        return View.parse(self.bee_length, self.entrance, self.hive_side, self.mask)
 
 
 def for_page(view: View) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""A source and settings in, a measurement out, and the files that a count can leave."""

@@ -1,0 +1,243 @@
+"""Runs a source through the counter and says what it measured."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from beepi.classifiers import Classifier, Verdicts, load_classifier
+from beepi.classifiers.loading import DEFAULT_MODEL
+from beepi.counting.outputs import NO_OUTPUTS, Outputs, Spool
+from beepi.records.record import BeeLengthOrigin, Measurement
+from beepi.sources.base import Source, Stream
+from beepi.vision.bee_length import Estimate, Gauge, estimate_bee_length, guess_bee_length
+from beepi.vision.counter import Counter, OnFrame
+from beepi.vision.detections import bee_column
+from beepi.vision.finder import OPENING_SECONDS, frame_is_dark
+from beepi.vision.frame import Frame
+from beepi.vision.results import Counts
+from beepi.vision.tier1 import check_tier1
+from beepi.vision.view import DEFAULT_TIER1, View
+
+CAMERA_PIXELS_PER_BEE = 20  # the counter works at 16
+CROPS = 256  # enough to time a model on
+
+
+class BeeLength(NamedTuple):
+    pixels: float
+    origin: BeeLengthOrigin
+
+
+Progress = Callable[[str, int, int | None], None]
+"""Told the stage, the frames done, and the frames expected."""
+
+
+def as_estimated(estimate: Estimate) -> BeeLength:
+    return BeeLength(estimate.usable, "unknown" if estimate.length is None else "estimated")
+
+
+class Analyser:
+    """Settings and a loaded model, ready for any number of sources."""
+
+    def __init__(
+        self,
+        view: View,
+        model: str = DEFAULT_MODEL,
+        tier1: str = DEFAULT_TIER1,
+        classifier: Classifier | None = None,
+    ) -> None:
+        check_tier1(tier1)
+        self.view, self.model, self._tier1 = view, model, tier1
+        self._classifier = classifier or load_classifier(model)
+        bee_column(self._classifier)
+        self.metered: Metered | None = None
+        """The model's work on the latest source."""
+
+    def analyse(
+        self,
+        source: Source,
+        outputs: Outputs = NO_OUTPUTS,
+        progress: Progress = lambda *_: None,
+        length: BeeLength | None = None,
+        end_in_dark: bool = False,
+    ) -> Measurement:
+        """Raises SourceError when there are no frames, and UsageError when the view does not fit them.
+
+        With `end_in_dark`, a source that starts with some seconds of darkness is read no further.
+        """
+        outputs.check_possible(self.view)
+        started = time.process_time()
+        length, counts = length or self._given, None
+        with Spool() as spool:
+            on_frame = spool.add if outputs.need_sightings else None
+            if not length:
+                with source.open() as stream:
+                    length, counts = self._measure_while_counting(stream, on_frame, progress)
+            if not counts:
+                spool.clear()
+                with source.open() as stream:
+                    counter = self._counter(stream, length.pixels, on_frame)
+                    for done, frame in enumerate(stream.frames, 1):
+                        counter.add(frame)
+                        progress("counting", done, stream.expected_frames)
+                        if end_in_dark and counter.all_dark and frame.time >= OPENING_SECONDS:
+                            break
+                    counts = counter.finish()
+            assert self.metered
+            measurement = Measurement(
+                **self._settings(length),
+                **_footage_figures(stream, counts),
+                **_traffic_figures(counts),
+                cpu_seconds=round(time.process_time() - started, 4),
+                analysis_seconds=round(counts.analysis_seconds, 4),
+                classifier_seconds=round(self.metered.seconds, 4),
+                crops=self.metered.crops,
+            )
+            if measurement.status == "dark":  # null counts have no rows behind them
+                spool.clear()
+                counts.passages = []
+            outputs.write(source, self.view, spool, counts, lambda n: progress("drawing", n, counts.frames))
+        return measurement
+
+    def estimate(
+        self, source: Source, end_in_dark: bool = False, progress: Progress = lambda *_: None
+    ) -> tuple[tuple[int, int], Estimate]:
+        """The size of the picture, and the length of a bee in it."""
+        with source.open() as stream:
+            self.view.check_fits(stream.size)
+            frames = _reported(_unless_dark(stream.frames) if end_in_dark else stream.frames, progress)
+            return stream.size, estimate_bee_length(frames, self._measuring_classifier, self.view)
+
+    def scale_needed(self, bee_length: float) -> float:
+        """How far a camera may shrink its frames before the count would suffer."""
+        if self._tier1 != "fast":  # the published detectors work on the whole picture
+            return 1
+        spec = self._classifier.input
+        return min(1, max(CAMERA_PIXELS_PER_BEE, spec.size / spec.span) / bee_length)
+
+    def failure(self, name: str, error: Exception) -> Measurement:
+        """Of the source by this name, which could not be analysed."""
+        reason = str(error).removeprefix(f"{name}: ") or type(error).__name__
+        return Measurement(**self._settings(self._given), status="failed", reason=reason)
+
+    @property
+    def _given(self) -> BeeLength | None:
+        return BeeLength(self.view.bee_length, "given") if self.view.bee_length else None
+
+    def _counter(self, stream: Stream, bee_length: float, on_frame: OnFrame | None) -> Counter:
+        self.metered = Metered(self._classifier)
+        view = replace(self.view, bee_length=bee_length)
+        return Counter(self.metered, view, stream.fps, self._tier1, on_frame, stream.size)
+
+    def _measure_while_counting(
+        self, stream: Stream, on_frame: OnFrame | None, progress: Progress
+    ) -> tuple[BeeLength, Counts | None]:
+        """Counts at a guessed length until bees show, so that a clip without any is decoded only once."""
+        self.view.check_fits(stream.size)
+        gauge = Gauge(self._measuring_classifier, self.view)
+        counter = None
+        if self._tier1 == "fast":  # the others cost more than decoding again
+            counter = self._counter(stream, guess_bee_length(stream.size), on_frame)
+            for done, frame in enumerate(stream.frames, 1):
+                gauge.add(frame)
+                if gauge.has_seen_bees:
+                    counter = None
+                    break
+                counter.add(frame)
+                progress("counting", done, stream.expected_frames)
+        estimate = gauge.finish(_reported(stream.frames, progress))
+        return as_estimated(estimate), counter.finish() if counter and estimate.length is None else None
+
+    @cached_property
+    def _measuring_classifier(self) -> Classifier:
+        # Always the same one, so that a change of model does not change the scale as well.
+        return self._classifier if self.model == DEFAULT_MODEL else load_classifier(DEFAULT_MODEL)
+
+    def _settings(self, length: BeeLength | None) -> dict[str, Any]:
+        settings = {
+            "model": self._classifier.name,
+            "model_sha256": self._classifier.sha256,
+            "tier1": self._tier1,
+            **self.view.describe(),
+        }
+        if length and length.origin != "unknown":
+            settings |= {"bee_length": float(length.pixels), "bee_length_from": length.origin}
+        return settings
+
+
+def _reported(frames: Iterator[Frame], progress: Progress) -> Iterator[Frame]:
+    for frame in frames:
+        progress("measuring bees", 0, None)
+        yield frame
+
+
+def _unless_dark(frames: Iterator[Frame]) -> Iterator[Frame]:
+    for frame in frames:
+        yield frame
+        if not frame_is_dark(frame):
+            yield from frames
+        elif frame.time >= OPENING_SECONDS:
+            return
+
+
+def _is_dark(counts: Counts) -> bool:
+    return 2 * counts.dark_frames > counts.frames
+
+
+def _footage_figures(stream: Stream, counts: Counts) -> dict[str, Any]:
+    status, reasons = "partial" if stream.faults else "ok", stream.faults
+    if _is_dark(counts):
+        status, reasons = "dark", [f"{counts.dark_frames} of {counts.frames} frames are too dark", *reasons]
+    return {
+        "status": status,
+        "reason": "; ".join(reasons) or None,
+        "frames": counts.frames,
+        "dropped_frames": counts.dropped_frames,
+        "dark_frames": counts.dark_frames,
+        "fps": round(float(stream.fps), 3),
+        "fps_guessed": stream.fps_guessed,
+        "seconds": round(counts.frames / stream.fps, 3),
+        "width": stream.size[0],
+        "height": stream.size[1],
+    }
+
+
+def _traffic_figures(counts: Counts) -> dict[str, Any]:
+    if _is_dark(counts):
+        return {}
+    traffic = {
+        "motions": counts.motions,
+        "moving_bees": round(counts.motions / (counts.frames - counts.dark_frames), 4),
+        "upward": counts.upward,
+        "downward": counts.downward,
+        "lateral": counts.lateral,
+    }
+    if counts.passages is not None:
+        directions = [passage.direction for passage in counts.passages]
+        traffic |= {"bees_in": directions.count("in"), "bees_out": directions.count("out")}
+    return traffic
+
+
+class Metered:
+    """A classifier that counts its crops and its CPU, and keeps an even sample of the crops."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+        self.name, self.sha256 = classifier.name, classifier.sha256
+        self.input, self.classes = classifier.input, classifier.classes
+        self.crops, self.seconds = 0, 0.0
+        self.sample: list[np.ndarray] = []
+        self._stride = 1
+
+    def classify(self, crops: np.ndarray) -> Verdicts:
+        started = time.thread_time()
+        verdicts = self._classifier.classify(crops)
+        self.seconds += time.thread_time() - started
+        self.sample.extend(crops[-self.crops % self._stride :: self._stride].copy())
+        self.crops += len(crops)
+        while len(self.sample) > CROPS:
+            self.sample, self._stride = [crop.copy() for crop in self.sample[::2]], 2 * self._stride
+        return verdicts

@@ -1,0 +1,157 @@
+"""The files that a count can leave behind. They appear whole or not at all, and never replace footage.
+
+FFmpeg is imported where it is used: a Pi camera needs none of it, and it takes much memory.
+"""
+
+import csv
+import os
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from beepi.errors import SourceError, UsageError
+from beepi.sources.base import MAX_FPS, MIN_FPS, Source
+from beepi.system.files import os_errors, staged
+from beepi.vision.results import Counts, Passage, Sighting
+from beepi.vision.view import View
+
+_KEPT_IN_MEMORY = 4 << 20
+
+
+@dataclass(frozen=True)
+class Outputs:
+    motions: Path | None = None
+    passages: Path | None = None
+    annotate: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.motions, self.passages, self.annotate) if path]
+
+    @property
+    def need_sightings(self) -> bool:
+        return bool(self.motions or self.annotate)
+
+    def check_possible(self, view: View) -> None:
+        if self.passages and not view.entrance:
+            raise UsageError("passages need an entrance line and a hive side")
+
+    def write(
+        self, source: Source, view: View, spool: "Spool", counts: Counts, progress: Callable[[int], None]
+    ) -> None:
+        with ExitStack() as stack:
+            if self.motions:
+                write_motions(stack.enter_context(staged(self.motions)), spool)
+            if self.passages:
+                write_passages(stack.enter_context(staged(self.passages)), counts.passages or [])
+            if self.annotate:
+                from beepi.counting.annotation import write_annotated
+
+                draft = stack.enter_context(staged(self.annotate))
+                write_annotated(draft, source, view, spool, counts, progress)
+
+
+NO_OUTPUTS = Outputs()
+
+
+def check_destinations(destinations: Sequence[Path], clips: Sequence[Path]) -> None:
+    """Refuse, before any counting, what could not be written or would destroy something."""
+    names = {Path(os.path.realpath(path)).name for path in destinations}
+    # Resolving every clip of an archive would take seconds. Footage under another name is refused below.
+    inputs = {os.path.realpath(clip) for clip in clips if len(clips) == 1 or clip.name in names}
+    taken: set[str] = set()
+    for path in destinations:
+        real = os.path.realpath(path)
+        if real in inputs:
+            raise UsageError(f"{path}: this is an input clip; give the output another name")
+        if real in taken:
+            raise UsageError(f"{path}: named for two outputs")
+        taken.add(real)
+        with os_errors(path, UsageError):
+            _check_writable(path, Path(real).parent)
+
+
+def _check_writable(path: Path, folder: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path}: an output must be a regular file")
+    if not folder.is_dir():
+        raise UsageError(f"{path}: the folder {folder} does not exist")
+    if not os.access(folder, os.W_OK):
+        raise UsageError(f"{path}: no permission to write in {folder}")
+    # `beepi count --annotate *.mp4` would otherwise replace the first clip.
+    if _is_footage(path):
+        raise UsageError(f"{path}: a video that beepi did not write is already there; choose another name")
+
+
+def _is_footage(path: Path) -> bool:
+    from beepi.counting import mp4
+    from beepi.sources.video_file import VideoFile
+
+    try:
+        return VideoFile(path).comment() != mp4.COMMENT
+    except SourceError:
+        return False
+
+
+def write_motions(path: Path, frames: Iterable[list[Sighting]]) -> None:
+    rows = (
+        (index, f"{s.x:.1f}", f"{s.y:.1f}", f"{s.length:.1f}", f"{s.probability:.3f}", s.direction, s.track)
+        for index, sightings in enumerate(frames)
+        for s in sightings
+        if s.state == "moving"
+    )
+    _write(path, ("frame", "x", "y", "length", "probability", "direction", "track"), rows)
+
+
+def write_passages(path: Path, passages: Iterable[Passage]) -> None:
+    rows = ((p.frame, f"{p.x:.1f}", f"{p.y:.1f}", p.direction) for p in passages)
+    _write(path, ("frame", "x", "y", "direction"), rows)
+
+
+def _write(path: Path, header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(rows)
+
+
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
+        raise UsageError(f"the frame rate must be from {MIN_FPS} to {MAX_FPS}")
+
+
+def check_request(clips: Sequence[Path], fps: float | None, outputs: Outputs, database: Path | None) -> None:
+    check_fps(fps)
+    if outputs.paths and len(clips) > 1:
+        raise UsageError(f"--motions, --passages and --annotate take one clip, not {len(clips)}")
+    check_destinations([*outputs.paths, database] if database else outputs.paths, clips)
+
+
+class Spool:
+    """Keeps each frame's sightings on disk until the count is over, so that memory stays flat."""
+
+    def __enter__(self) -> Self:
+        self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)
+        self._frames = 0
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add(self, _index: int, sightings: list[Sighting]) -> None:
+        with os_errors("cannot write a temporary file"):
+            pickle.dump(sightings, self._file)
+        self._frames += 1
+
+    def clear(self) -> None:
+        self._file.seek(0)
+        self._frames = 0
+
+    def __iter__(self) -> Iterator[list[Sighting]]:
+        """Frame by frame from the first."""
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in range(self._frames))

@@ -1,0 +1,67 @@
+"""The message from which Home Assistant builds a hive's device."""
+
+import json
+import math
+import re
+from typing import Any
+
+from beepi.config.mqtt import DISCOVERY_PREFIX, MqttSection
+from beepi.mqtt.connection import Message
+from beepi.mqtt.topics import Topics
+from beepi.version import __version__
+
+
+def _measure(name: str, unit: str, **more: str) -> dict[str, Any]:
+    return {"name": name, "unit_of_measurement": unit, "state_class": "measurement", **more}
+
+
+_DIAGNOSTIC = {"entity_category": "diagnostic"}
+_SENSORS = {
+    "moving_bees": _measure("Moving bees", "bees", icon="mdi:bee") | {"suggested_display_precision": 2},
+    "motions": _measure("Motions", "motions", icon="mdi:bee"),
+    "bees_in": _measure("Bees in", "bees", icon="mdi:login"),
+    "bees_out": _measure("Bees out", "bees", icon="mdi:logout"),
+    "battery_percent": _measure("Battery", "%", device_class="battery", **_DIAGNOSTIC),
+    "started_at": {"name": "Last capture", "device_class": "timestamp", **_DIAGNOSTIC},
+    "status": {"name": "Capture status", **_DIAGNOSTIC},
+    # Home Assistant refuses a state of more than 255 characters.
+    "reason": {"name": "Reason", "value_template": "{{ (value_json.reason or '-')[:255] }}", **_DIAGNOSTIC},
+}
+
+
+def device_id(hive: str) -> str:
+    """Ids allow few characters. Escaping the rest, the underscore too, keeps any two names apart."""
+    return "beepi_" + re.sub(r"[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):x}_", hive)
+
+
+def birth_topics(settings: MqttSection) -> set[str]:
+    """Home Assistant's birth topic is a setting of its own, so it may or may not follow the prefix."""
+    return {f"{prefix}/status" for prefix in (DISCOVERY_PREFIX, settings.discovery_prefix)}
+
+
+def discovery_message(settings: MqttSection, hive: str, longest_gap_seconds: float, halts: bool) -> Message:
+    """From the settings alone: a change to it makes each sensor unavailable until the next state."""
+    device, topics = device_id(hive), Topics(settings, hive)
+    # One capture may go missing, but a night's pause is not doubled.
+    expiry = math.ceil(longest_gap_seconds + min(longest_gap_seconds, 3600) + 120)
+    config: dict[str, Any] = {
+        "device": {"identifiers": [device], "name": hive, "model": "beepi", "sw_version": __version__},
+        "origin": {"name": "beepi", "sw_version": __version__},
+        "state_topic": topics.state,
+        "qos": 1,
+        "components": {
+            key: {
+                "platform": "sensor",
+                "unique_id": f"{device}__{key}",
+                "value_template": f"{{{{ value_json.{key} }}}}",
+                "expire_after": expiry,
+                **sensor,
+            }
+            for key, sensor in _SENSORS.items()
+        },
+    }
+    # A box that halts is offline by design; only the expiry can tell that it is broken.
+    if not halts:
+        config["availability_topic"] = topics.status
+    topic = f"{settings.discovery_prefix}/device/{device}/config"
+    return Message(topic, json.dumps(config).encode(), retain=True)

@@ -1,0 +1,44 @@
+"""A hive's topics, and what goes on them."""
+
+import json
+from urllib.parse import quote
+
+from beepi.config.mqtt import HIVE_MARK, MqttSection
+from beepi.mqtt.connection import Message
+from beepi.records.record import Record
+
+ONLINE, OFFLINE = b"online", b"offline"
+
+
+class Topics:
+    def __init__(self, settings: MqttSection, hive: str) -> None:
+        self._hiveeyes = settings.format == "hiveeyes"
+        # The name stays one level, and cannot be taken for a wildcard or one of the broker's $ topics.
+        level = "".join(quote(c, safe="") if c in "/+#%$" or not c.isprintable() else c for c in hive)
+        base = settings.topic.replace(HIVE_MARK, level)
+        self.counts = f"{base}/{'data.json' if self._hiveeyes else 'counts'}"
+        self.state = f"{base}/state"
+        self.status = f"{base}/status"
+
+    def counts_message(self, record: Record) -> Message:
+        return Message(self.counts, (_for_hiveeyes(record) if self._hiveeyes else record.as_json()).encode())
+
+    def state_message(self, record: Record) -> Message:
+        # Not retained: Home Assistant would take an old one for news.
+        return Message(self.state, record.as_json().encode())
+
+    def status_message(self, status: bytes) -> Message:
+        return Message(self.status, status, retain=True)
+
+
+def all_counts(settings: MqttSection) -> str:
+    """The filter that matches the counts topic of any hive."""
+    return "/".join("+" if HIVE_MARK in level else level for level in settings.topic.split("/")) + "/counts"
+
+
+def _for_hiveeyes(record: Record) -> str:
+    """A time and plain numbers. What is not known is left out."""
+    numbers = {key: float(value) for key, value in record.as_dict().items() if isinstance(value, int | float)}
+    del numbers["superseded"]  # of one database, and no measurement
+    time = {"time": record.started_at} if record.started_at else {}
+    return json.dumps(time | numbers | {"counted": float(record.motions is not None)}, allow_nan=False)

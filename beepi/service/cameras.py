@@ -1,0 +1,66 @@
+"""From the `[camera]` section to a source. Each is imported when needed, since FFmpeg takes much memory."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from beepi.errors import SourceError
+from beepi.service.orders import Camera
+from beepi.sources.base import Source, Stream
+from beepi.sources.live import Recording
+from beepi.vision.frame import Frame
+
+CAMERA_FPS = 24.0
+
+
+def make_source(camera: Camera, scale: float = 1, recording: Recording | None = None) -> Source:
+    """A Pi camera's frames may be as small as `scale` times the picture. Only a live camera is recorded."""
+    fps = camera.fps or CAMERA_FPS
+    if camera.kind == "picamera":
+        from beepi.sources.pi_camera import PiCamera
+
+        return PiCamera(
+            camera.seconds, fps, camera.width, bool(camera.rotation), camera.focus_metres, scale, recording
+        )
+    if camera.is_live:
+        from beepi.sources.av_camera import RtspCamera, UsbCamera
+
+        if camera.kind == "usb":
+            return UsbCamera(camera.source, camera.label, camera.seconds, fps, recording, camera.width)
+        return RtspCamera(camera.source, camera.label, camera.seconds, camera.fps, recording)
+    if camera.kind == "simulated":
+        from beepi.sources.simulated import SimulatedHive
+
+        return SimulatedHive(camera.seconds, fps, seed=random.getrandbits(32))
+    from beepi.sources.video_file import VideoFile
+
+    return VideoFile(Path(camera.source), raw_fps=camera.fps, seconds=camera.seconds)
+
+
+class PictureChanged(SourceError):
+    """The picture does not have the size that was expected."""
+
+
+@dataclass(frozen=True)
+class ObservedSource:
+    source: Source
+    watch: Callable[[int, Frame], None]
+    size: tuple[int, int] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @contextmanager
+    def open(self) -> Iterator[Stream]:
+        with self.source.open() as stream:
+            if self.size and self.size != stream.size:
+                raise PictureChanged("the size of the picture keeps changing")
+            yield replace(stream, frames=self._shown(stream.frames))
+
+    def _shown(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        for index, frame in enumerate(frames):
+            self.watch(index, frame)
+            yield frame

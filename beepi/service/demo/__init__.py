@@ -1,1 +1,0 @@
-"""A simulated hive with a past, to try beepi on."""

@@ -1,1 +1,0 @@
-"""Borrowing the camera between captures, for the doctor and for aiming."""

@@ -1,0 +1,57 @@
+"""What passes between the service and its counting process: plain values, since pydantic would cost 15 MB."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from beepi.records.record import Measurement
+from beepi.vision.view import View
+
+if TYPE_CHECKING:
+    from beepi.config.file import Config
+
+
+@dataclass(frozen=True)
+class Camera:
+    kind: str
+    is_live: bool
+    label: str
+    source: str = field(repr=False)
+    seconds: float
+    fps: float | None
+    width: int
+    rotation: int
+    focus_metres: float | None
+
+
+@dataclass(frozen=True)
+class CaptureSettings:
+    hive: str
+    camera: Camera
+    clips_dir: Path
+    quota_bytes: int
+    view: View
+    model: str
+    tier1: str
+
+
+def capture_settings(config: "Config") -> CaptureSettings:
+    section, view = config.camera, config.view
+    camera = Camera(section.kind, section.is_live, section.label, **section.model_dump())
+    quota = round(config.clips.quota_gb * 1e9)
+    return CaptureSettings(config.hive, camera, config.clips_dir, quota, view.build(), view.model, view.tier1)
+
+
+class Order(NamedTuple):
+    model: str
+    started_at: str
+    record_clip: bool
+    length_state: Any
+    """What the last capture gave, or None."""
+
+
+class Capture(NamedTuple):
+    measurement: Measurement
+    clip: str | None
+    length_state: Any
+    """Plain JSON values, from which the bee length settles."""

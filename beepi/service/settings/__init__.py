@@ -1,1 +1,0 @@
-"""The configuration file, a module to a section."""

@@ -1,1 +1,0 @@
-"""When captures are due, on a clock that cannot be trusted."""

@@ -1,0 +1,1 @@
+"""The operating system: files, locks, the clock, and child processes."""

@@ -1,0 +1,92 @@
+"""One capture of the simulated hive, with files left to look at."""
+
+import shutil
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from beepi.config.camera import SIMULATED
+from beepi.config.file import Config
+from beepi.counting.mp4 import write_mp4
+from beepi.counting.outputs import Outputs, check_destinations
+from beepi.errors import OutputError
+from beepi.records.record import Record
+from beepi.records.store import Store
+from beepi.service.capture import Capturer
+from beepi.service.clips import clip_name
+from beepi.service.counting import Counting
+from beepi.service.orders import Capture, Order, capture_settings
+from beepi.service.record_writer import RecordWriter
+from beepi.sources.simulated import BEE_LENGTH, ENTRANCE, SimulatedHive, Truth
+from beepi.system.files import os_errors, staged, write_whole
+from beepi.tools.demo_history import write_history
+from beepi.vision.view import View
+
+_CONFIG = f"""# The demo's box. Try: beepi serve, beepi run or beepi status, with --config and this file.
+hive = "demo"
+data_dir = "."
+
+[camera]
+source = "simulated"
+
+[view]
+bee_length = {BEE_LENGTH}  # pixels
+entrance = [{ENTRANCE.x0}, {ENTRANCE.y0}, {ENTRANCE.x1}, {ENTRANCE.y1}]
+hive_side = "{ENTRANCE.hive_side}"
+"""
+
+
+@dataclass(frozen=True)
+class DemoResult:
+    record: Record
+    truth: Truth
+    database: Path
+    annotated: Path
+    clip: Path
+    config: Path
+
+
+def run_demo(folder: Path, seconds: float, seed: int) -> DemoResult:
+    with os_errors(f"{folder}: cannot create this folder"):
+        folder.mkdir(parents=True, exist_ok=True)
+    annotated, clip = folder / "annotated.mp4", folder / "hive.mp4"
+    check_destinations([annotated, clip], clips=[])
+
+    view = {"bee_length": BEE_LENGTH, "entrance": View(entrance=ENTRANCE).describe()["entrance"]}
+    sections = {
+        "camera": {"source": SIMULATED, "seconds": seconds},
+        "view": view | {"hive_side": ENTRANCE.hive_side},
+    }
+    config = Config.model_validate({"hive": "demo", "data_dir": folder, **sections})
+    hive = SimulatedHive(seconds, seed=seed)
+    with hive.open() as stream, staged(clip) as draft:
+        write_mp4(draft, (frame.to_bgr() for frame in stream.frames), stream.size, stream.fps)
+    with os_errors(folder), closing(RecordWriter(config)) as record_writer:
+        counting = _DemoCounting(config, hive, Outputs(annotate=annotated), clip, seed)
+        record = Capturer(config, counting, record_writer).capture()
+        if not (
+            config_path := folder / "beepi.toml"
+        ).exists():  # it may hold what someone saved from the page
+            write_whole(config_path, _CONFIG)
+    if record.status == "failed":
+        raise OutputError(record.reason)
+    return DemoResult(record, hive.truth(), config.database, annotated, clip, config_path)
+
+
+class _DemoCounting(Counting):
+    """The service's own, with known bees, an annotated video, a clip as if from a camera, and a past."""
+
+    def __init__(self, config: Config, hive: SimulatedHive, outputs: Outputs, clip: Path, seed: int) -> None:
+        super().__init__(capture_settings(config), lambda *_: hive, outputs)
+        self._config, self._clip, self._seed = config, clip, seed
+
+    def capture(self, order: Order) -> Capture:
+        capture, config = super().capture(order), self._config
+        started_at = datetime.fromisoformat(order.started_at)
+        with Store(config.database) as store:  # before the capture's row, which must be the latest
+            write_history(store, capture.measurement, started_at, self._seed)
+        kept = clip_name(config.hive, started_at)
+        config.clips_dir.mkdir(exist_ok=True)
+        shutil.copyfile(self._clip, config.clips_dir / kept)
+        return capture._replace(clip=kept)

@@ -1,0 +1,132 @@
+import errno
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+from support.command import a_record, database_rows
+
+from beepi.config.file import Config
+from beepi.records.store import NewerDatabase, Store
+from beepi.service import record_writer, unsaved
+from beepi.service.clips import clip_name
+from beepi.service.record_writer import RecordWriter
+
+
+@pytest.fixture
+def config(tmp_path):
+    return Config(data_dir=tmp_path)
+
+
+def stored(config):
+    return [row["id"] for row in database_rows(config.database)]
+
+
+def fill(kept):
+    """The next record of any size does not fit."""
+    kept._store.db.execute("PRAGMA max_page_count = 1")
+    return [a_record(reason="x" * 9000) for _ in range(3)]
+
+
+def test_on_a_full_disk_the_oldest_clip_makes_room(config, monkeypatch):
+    config.clips_dir.mkdir()
+    names = [clip_name("a", datetime(2027, 6, day, tzinfo=UTC)) for day in (1, 2)]
+    for name in names:
+        (config.clips_dir / name).touch()
+
+    def free_space(folder, real=record_writer.free_space):
+        kept._store.db.execute("PRAGMA max_page_count = 1000")
+        return real(folder)
+
+    monkeypatch.setattr(record_writer, "free_space", free_space)
+    with closing(RecordWriter(config)) as kept:
+        kept.add(record := fill(kept)[0])
+    assert (stored(config), [path.name for path in config.clips_dir.iterdir()]) == ([record.id], names[1:])
+
+
+def test_records_that_do_not_fit_outlive_a_restart_in_order(config):
+    with closing(RecordWriter(config)) as kept:
+        for record in (records := fill(kept)):
+            kept.add(record)
+        assert (kept.waiting, stored(config)) == (3, [])
+    RecordWriter(config).close()
+    assert (stored(config), unsaved.unsaved_files(config.data_dir)) == ([r.id for r in records], [])
+
+
+def test_with_no_room_even_for_a_file_they_wait_in_memory(config, monkeypatch):
+    def no_room(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", no_room)
+    with closing(RecordWriter(config)) as kept:
+        kept.expect(record := fill(kept)[0])
+        kept.remember("key", 1)
+        kept.add(record)
+        assert (kept.save(), kept.recall("key")) == (False, 1)
+        kept._store.db.execute("PRAGMA max_page_count = 1000")
+        assert (kept.save(), kept.recall("key"), stored(config)) == (True, 1, [record.id])
+
+
+@pytest.mark.parametrize("running", [False, True])
+@pytest.mark.parametrize("offset", [0, 4096])
+def test_a_damaged_database_is_set_aside_as_it_is(config, running, offset):
+    with Store(config.database) as store:
+        store.add(a_record())
+    kept = RecordWriter(config) if running else None
+    if kept:
+        kept.add(a_record())
+    # By another process: closing any descriptor of the file would drop this one's locks.
+    damage = f"f = open({str(config.database)!r}, 'r+b'); f.seek({offset}); f.write(b'?' * 8192); f.close()"
+    subprocess.run([sys.executable, "-c", damage], check=True)
+    with closing(kept or RecordWriter(config)) as kept:
+        kept.add(record := a_record())
+    (aside,) = config.data_dir.glob("beepi-damaged-*.db")
+    assert aside.read_bytes()[offset : offset + 8192] == b"?" * 8192
+    assert aside.with_suffix(".db-wal").exists() == running
+    assert stored(config) == [record.id]
+
+
+def test_a_database_that_is_moved_away_is_started_afresh(config):
+    with closing(RecordWriter(config)) as kept:
+        for path in config.data_dir.glob("beepi.db*"):
+            path.rename(path.with_name(f"old-{path.name}"))
+        kept.add(record := a_record())
+    assert (stored(config), kept.databases) == ([record.id], 2)
+
+
+def test_a_newer_database_is_refused_even_with_its_last_change_still_in_the_log(config):
+    Store(config.database).close()
+    change = "INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('beepi', 'later')"
+    program = f"c = sqlite3.connect({str(config.database)!r}); c.execute({change!r}); c.commit(); os._exit(0)"
+    subprocess.run([sys.executable, "-c", f"import os, sqlite3; {program}"], check=True)
+    files = [config.database, config.database.with_suffix(".db-wal")]
+    before = [path.read_bytes() for path in files]
+    with pytest.raises(NewerDatabase):
+        RecordWriter(config)
+    assert [path.read_bytes() for path in files] == before
+
+
+def test_a_lock_at_the_start_is_waited_out_and_a_stray_file_is_passed_over(config):
+    (config.data_dir / "unsaved").mkdir()
+    (stray := config.data_dir / "unsaved/000000000001.json").write_text("{")
+    with closing(sqlite3.connect(config.database)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        kept = RecordWriter(config)
+        kept.add(record := a_record())
+    with closing(kept):
+        assert (kept.save(), stored(config), stray.read_text()) == (True, [record.id], "{")
+
+
+def test_a_stop_while_saving_keeps_the_count_and_not_its_stand_in(config, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with closing(RecordWriter(config)) as kept, monkeypatch.context() as patch:
+        kept.expect(a_record(id="1", status="failed"))
+        patch.setattr(Store, "add", stop)
+        with pytest.raises(KeyboardInterrupt):
+            kept.add(a_record(id="1", motions=7))
+    RecordWriter(config).close()
+    assert [row["motions"] for row in database_rows(config.database)] == [7]
