@@ -15,8 +15,8 @@ from beepi.mqtt.connection import new_client_id
 from beepi.mqtt.credentials import BrokerTrouble
 from beepi.mqtt.session import Arrival, Session
 from beepi.mqtt.topics import all_counts
+from beepi.records.collector_state import COLLECTOR_KEY, CollectorState
 from beepi.records.incoming import Incoming, NotARecord, parse_record
-from beepi.records.queries import COLLECTOR_KEY, CollectorState
 from beepi.records.reading import DatabaseError
 from beepi.records.store import Store
 from beepi.system.clock import utc_text

@@ -1,11 +1,10 @@
 """What charts, exports and `status` ask of the database. No query reads the whole table."""
 
 import sqlite3
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from beepi.records.reading import has_table, recall
+from beepi.records.reading import has_table
 from beepi.records.record import Record
 
 COUNTED = "(SELECT rowid AS position, * FROM counts WHERE superseded IS NOT 1)"
@@ -115,23 +114,3 @@ def _one_record(connection: sqlite3.Connection, query: str, values: list) -> Rec
 def bound(when: int) -> str:
     """Sorts before every stored time in that second."""
     return datetime.fromtimestamp(when, UTC).isoformat()[:19]
-
-
-COLLECTOR_KEY = "collector"
-
-
-@dataclass
-class CollectorState:
-    client_id: str
-    topic: str | None = None
-    """What the broker's session follows; None before the first subscription."""
-    trouble: str | None = None
-    dropped: int | None = None
-    """The broker's last count of the messages that it threw away."""
-    losses: list[list[str]] = field(default_factory=list)
-    """The time and the cause of the latest signs of loss."""
-
-    @classmethod
-    def read(cls, connection: sqlite3.Connection) -> Self | None:
-        values = recall(connection, COLLECTOR_KEY)
-        return values and cls(**values)

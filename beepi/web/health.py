@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from flask import Blueprint, render_template
 
-from beepi.records.queries import CollectorState, last_record, list_hives
+from beepi.records.collector_state import CollectorState
+from beepi.records.queries import last_record, list_hives
 from beepi.records.reading import read_only
 from beepi.service.clips import RESERVE_BYTES
 from beepi.service.locks import is_collecting
