@@ -22,6 +22,8 @@ from beepi.vision.results import Counts
 from beepi.vision.tier1 import check_tier1
 from beepi.vision.view import DEFAULT_TIER1, View
 
+REVISION = 2
+"""The way of counting. Raise it with any change that moves the counts of the same footage."""
 CAMERA_PIXELS_PER_BEE = 20  # the counter works at 16
 CROPS = 256  # enough to time a model on
 
@@ -161,6 +163,7 @@ class Analyser:
             "model": self._classifier.name,
             "model_sha256": self._classifier.sha256,
             "tier1": self._tier1,
+            "revision": REVISION,
             **self.view.describe(),
         }
         if length and length.origin != "unknown":

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationE
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from beepi.errors import BeepiError
-from beepi.records.record import KEYS, Record, Status
+from beepi.records.record import KEYS, OLDER, Record, Status
 from beepi.system.clock import time_text
 
 MOST_BYTES = 65_536
@@ -68,7 +68,7 @@ def _checker() -> TypeAdapter:
 
 
 _CHECKER = _checker()
-_UNKNOWN = dict.fromkeys(KEYS) | {"superseded": False}
+_UNKNOWN = dict.fromkeys(KEYS) | OLDER | {"superseded": False}
 
 
 def parse_record(payload: bytes) -> Incoming:

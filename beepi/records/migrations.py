@@ -83,6 +83,11 @@ def create_files(db: Database) -> None:
     db.table("files").create_index(["record_id"])
 
 
+@migrations()
+def add_revision(db: Database) -> None:
+    db.execute("ALTER TABLE counts ADD COLUMN revision INTEGER DEFAULT 1")
+
+
 @collector_migrations()
 def create_extra_keys(db: Database) -> None:
     db.table("extra_keys").create({"id": str, "json": str}, pk="id")

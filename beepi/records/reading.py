@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from beepi.errors import OutputError
+from beepi.records.record import OLDER
 from beepi.system.files import cause_of
 
 
@@ -43,7 +44,17 @@ def read_only(path: Path, lock_wait: float = 5) -> Iterator[sqlite3.Connection]:
         address = f"{path.absolute().as_uri()}?{mode}" if path.exists() else ":memory:"
         with closing(sqlite3.connect(address, uri=True, timeout=lock_wait)) as connection:
             connection.row_factory = sqlite3.Row
+            _supply_added_keys(connection)
             yield connection
+
+
+def _supply_added_keys(connection: sqlite3.Connection) -> None:
+    """An older `counts` is hidden behind a view that has every key. `main.counts` is the table itself."""
+    columns = {row["name"] for row in connection.execute("PRAGMA table_info(counts)")}
+    missing = [f'{json.dumps(value)} AS "{key}"' for key, value in OLDER.items() if key not in columns]
+    if columns and missing:
+        added = ", ".join(missing)
+        connection.execute(f"CREATE TEMP VIEW counts AS SELECT *, {added}, rowid AS rowid FROM main.counts")
 
 
 def has_table(connection: sqlite3.Connection, name: str) -> bool:

@@ -1,6 +1,7 @@
 """One capture's result. The keys are the same in JSON, in SQLite and on MQTT; docs/record.md explains each.
 
-None means not known, and never zero. A new key goes into the part that knows it, and needs a migration.
+None means not known, and never zero. A new key goes into the part that knows it, as `added`, and needs a
+migration.
 """
 
 import json
@@ -15,11 +16,17 @@ Status = Literal["ok", "partial", "dark", "failed"]
 BeeLengthOrigin = Literal["given", "estimated", "settled", "unknown"]
 
 
+def added(place: int, older: int | None = None) -> Any:
+    """A key that 0.1.0 lacked. Such keys come last, by `place`. Records from before it read as `older`."""
+    return field(default=None, metadata={"place": place, "older": older})
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Part:
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> Self:
         """This part of a stored row. SQLite has no booleans, and an older database lacks the newer keys."""
+        row = {**OLDER, **row}
         values = {key: row[key] for key in cls.__dataclass_fields__ if key in row}
         flags = {key: bool(values[key]) for key in FLAGS if values.get(key) is not None}
         return cls(**values | flags)
@@ -79,6 +86,7 @@ class Measurement(_Outcome):
     hive_side: str | None = None
     mask: str | None = None
     version: str = __version__
+    revision: int | None = added(1, older=1)
 
     cpu_seconds: float | None = None
     analysis_seconds: float | None = None
@@ -116,5 +124,7 @@ class Record(Energy, Measurement, _Filing, _Outcome, Origin):
         return json.dumps(self.as_dict(), allow_nan=False)
 
 
-KEYS = tuple(key.name for key in fields(Record))
+KEYS = tuple(key.name for key in sorted(fields(Record), key=lambda key: key.metadata.get("place", 0)))
+OLDER = {key.name: key.metadata["older"] for key in fields(Record) if key.metadata}
+"""What each added key reads as in a record, message or database that lacks it."""
 FLAGS = tuple(key for key, hint in get_type_hints(Record).items() if bool in (hint, *get_args(hint)))
