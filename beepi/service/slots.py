@@ -18,7 +18,11 @@ class Gap(NamedTuple):
 
 
 class Slots:
-    """The wall clock places each capture; the monotonic clock keeps it away from the one before."""
+    """The wall clock places each capture; the monotonic clock keeps it away from the one before.
+
+    Only `check` reads the wall clock, and the rest go by its last reading. So wherever a step falls, it is
+    noticed in the one place that plans anew.
+    """
 
     def __init__(self, schedule: ScheduleSection, owed: float | None = None, origin: float = 0) -> None:
         """`owed` is when an earlier run meant to capture next."""
@@ -30,12 +34,12 @@ class Slots:
 
     @property
     def seconds_left(self) -> float:
-        return max(0, self.due - time.time())
+        return max(0, self.due - self._now())
 
     def take(self, interval: float) -> None:
         """Call as a capture starts. `interval` is a multiple of the schedule's."""
         every = self._schedule.every_seconds
-        earliest = max(self.due, time.time() - every / 4) + interval - every / 2
+        earliest = max(self.due, self._now() - every / 4) + interval - every / 2
         self._not_before = earliest - self._skew
         self.due = self._schedule.next_slot(earliest, self._origin)
 
@@ -53,7 +57,10 @@ class Slots:
     def follow(self, schedule: ScheduleSection) -> None:
         if schedule != self._schedule:
             self._schedule, self._not_before = schedule, -math.inf
-            self._plan(time.time())
+            self._plan(self._now())
+
+    def _now(self) -> float:
+        return time.monotonic() + self._skew
 
     def _plan(self, earliest: float) -> None:
         self.due = self._schedule.next_slot(max(earliest, self._not_before + self._skew), self._origin)

@@ -1,5 +1,7 @@
 import time
 from datetime import datetime
+from functools import partial
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -107,3 +109,22 @@ def test_whatever_the_clock_does_captures_stay_aligned_and_apart(steps):
             assert box.capture() % 900 == 0
             assert 450 <= box.uptime - before <= 1350
             assert [gap.clock_jumped for gap in box.gaps] == [True] * (step > 990)
+
+
+@given(st.integers(-2000, 2000) | st.integers(-(10**8), 10**8), st.sampled_from([900, 1800]))
+def test_after_a_step_between_any_two_calls_a_capture_comes_within_two_intervals(step, interval):
+    for calls_before_the_step in range(40):
+        with pytest.MonkeyPatch.context() as patch:
+            box, calls = make_box(patch), count()
+
+            def stepping(read, box=box, calls=calls, when=calls_before_the_step):
+                box.skew += step * (next(calls) == when)
+                return read()
+
+            slots.time.time = partial(stepping, slots.time.time)
+            slots.time.monotonic = partial(stepping, slots.time.monotonic)
+            for _ in range(6):
+                before = box.uptime
+                box.capture(interval=interval)
+                assert box.uptime - before <= 2 * interval
+            assert next(calls) > calls_before_the_step
