@@ -50,7 +50,8 @@ def export(out: Path | None, layout: str | None, **given: Any) -> None:
 
     Example: beepi export --db counts.db --by day --out days.csv
     """
-    from beepi.counting.text_output import check_output, write_text
+    from beepi.counting.destinations import table_kind, write_text
+    from beepi.records.export import LAYOUTS
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
     layout = layout or ("jsonl" if out and out.suffix.lower() in (".jsonl", ".ndjson") else "csv")
@@ -65,9 +66,7 @@ def export(out: Path | None, layout: str | None, **given: Any) -> None:
         _refuse(_FOR_A_CLIP, f"--format {layout}; it is for --format lab-frames")
         source = _database(given["db"], given["config"])
         pieces = _records(source, layout, given)
-    if out:
-        check_output(out, [source, given["config"] or DEFAULT_CONFIG])
-    write_text(pieces, out)
+    write_text(pieces, out, table_kind("an export", *LAYOUTS))
 
 
 def _refuse(names: tuple[str, ...], other: str) -> None:

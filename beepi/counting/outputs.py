@@ -1,10 +1,9 @@
-"""The files that a count can leave behind. They appear whole or not at all, and never replace footage.
+"""The files that a count can leave behind. They appear whole or not at all.
 
 FFmpeg is imported where it is used: a Pi camera needs none of it, and it takes much memory.
 """
 
 import csv
-import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,13 +12,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from beepi.errors import SourceError, UsageError
+from beepi.counting.destinations import DATABASE, VIDEO, OutputKind, check_destinations, table_kind
+from beepi.errors import UsageError
 from beepi.sources.base import MAX_FPS, MIN_FPS, Source
 from beepi.system.files import os_errors, staged
 from beepi.vision.results import Counts, Passage, Sighting
 from beepi.vision.view import View
 
 _KEPT_IN_MEMORY = 4 << 20
+_MOTION_COLUMNS = ("frame", "x", "y", "length", "probability", "direction", "track")
+_PASSAGE_COLUMNS = ("frame", "x", "y", "direction")
+_KINDS = {
+    "motions": table_kind("a table of motions", _MOTION_COLUMNS),
+    "passages": table_kind("a table of passages", _PASSAGE_COLUMNS),
+    "annotate": VIDEO,
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,11 @@ class Outputs:
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in (self.motions, self.passages, self.annotate) if path]
+        return [path for path, _ in self.destinations]
+
+    @property
+    def destinations(self) -> list[tuple[Path, OutputKind]]:
+        return [(path, kind) for option, kind in _KINDS.items() if (path := getattr(self, option))]
 
     @property
     def need_sightings(self) -> bool:
@@ -58,45 +69,6 @@ class Outputs:
 NO_OUTPUTS = Outputs()
 
 
-def check_destinations(destinations: Sequence[Path], clips: Sequence[Path]) -> None:
-    """Refuse, before any counting, what could not be written or would destroy something."""
-    names = {Path(os.path.realpath(path)).name for path in destinations}
-    # Resolving every clip of an archive would take seconds. Footage under another name is refused below.
-    inputs = {os.path.realpath(clip) for clip in clips if len(clips) == 1 or clip.name in names}
-    taken: set[str] = set()
-    for path in destinations:
-        real = os.path.realpath(path)
-        if real in inputs:
-            raise UsageError(f"{path}: this is an input clip; give the output another name")
-        if real in taken:
-            raise UsageError(f"{path}: named for two outputs")
-        taken.add(real)
-        with os_errors(path, UsageError):
-            _check_writable(path, Path(real).parent)
-
-
-def _check_writable(path: Path, folder: Path) -> None:
-    if path.exists() and not path.is_file():
-        raise UsageError(f"{path}: an output must be a regular file")
-    if not folder.is_dir():
-        raise UsageError(f"{path}: the folder {folder} does not exist")
-    if not os.access(folder, os.W_OK):
-        raise UsageError(f"{path}: no permission to write in {folder}")
-    # `beepi count --annotate *.mp4` would otherwise replace the first clip.
-    if _is_footage(path):
-        raise UsageError(f"{path}: a video that beepi did not write is already there; choose another name")
-
-
-def _is_footage(path: Path) -> bool:
-    from beepi.counting import mp4
-    from beepi.sources.video_file import VideoFile
-
-    try:
-        return VideoFile(path).comment() != mp4.COMMENT
-    except SourceError:
-        return False
-
-
 def write_motions(path: Path, frames: Iterable[list[Sighting]]) -> None:
     rows = (
         (index, f"{s.x:.1f}", f"{s.y:.1f}", f"{s.length:.1f}", f"{s.probability:.3f}", s.direction, s.track)
@@ -104,12 +76,12 @@ def write_motions(path: Path, frames: Iterable[list[Sighting]]) -> None:
         for s in sightings
         if s.state == "moving"
     )
-    _write(path, ("frame", "x", "y", "length", "probability", "direction", "track"), rows)
+    _write(path, _MOTION_COLUMNS, rows)
 
 
 def write_passages(path: Path, passages: Iterable[Passage]) -> None:
     rows = ((p.frame, f"{p.x:.1f}", f"{p.y:.1f}", p.direction) for p in passages)
-    _write(path, ("frame", "x", "y", "direction"), rows)
+    _write(path, _PASSAGE_COLUMNS, rows)
 
 
 def _write(path: Path, header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> None:
@@ -128,7 +100,7 @@ def check_request(clips: Sequence[Path], fps: float | None, outputs: Outputs, da
     check_fps(fps)
     if outputs.paths and len(clips) > 1:
         raise UsageError(f"--motions, --passages and --annotate take one clip, not {len(clips)}")
-    check_destinations([*outputs.paths, database] if database else outputs.paths, clips)
+    check_destinations([*outputs.destinations, *([(database, DATABASE)] if database else [])], clips)
 
 
 class Spool:

@@ -10,11 +10,14 @@ from datetime import datetime, tzinfo
 from itertools import islice
 from typing import Any, NamedTuple
 
+from beepi.records.periods import COLUMNS
 from beepi.records.record import FLAGS, KEYS
 from beepi.records.selection import BATCH, Selection
 
 _LAB_COLUMNS = ("Time", "BeeMonitorID", "UpwardMotion", "DownwardMotion", "LateralMotion", "TotalMotion")
 _LAB_KEYS = ("started_at", "hive", "upward", "downward", "lateral", "motions")
+LAYOUTS = ((*KEYS, "local_time"), COLUMNS, _LAB_COLUMNS, ("FRAME", "COUNT"))
+"""The columns of every table that is exported."""
 _LAB_ADDRESS = re.compile(r"\d+_\d+_(\d+)_(\d+)")
 
 

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and the words for what the operating system refuses."""
 
+import fcntl
 import os
 import stat
 import uuid
@@ -8,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from beepi.errors import BeepiError, OutputError
+
+_DRAFT = ".beepi-{}.part"
 
 
 def cause_of(error: BaseException) -> str:
@@ -41,15 +44,13 @@ def draft_of(path: Path) -> Iterator[Path]:
     A link stays a link, and a file that is replaced keeps its owner and mode.
     """
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".beepi-{uuid.uuid4().hex[:12]}.part")
-    try:
-        with opened(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as descriptor:
-            with suppress(FileNotFoundError):
-                _inherit(descriptor, target.stat())
-            yield draft
+    with suppress(OSError):
+        _clear_abandoned_drafts(target.parent)
+    with _new_draft(target.parent) as (draft, descriptor):
+        with suppress(FileNotFoundError):
+            _inherit(descriptor, target.stat())
+        yield draft
         put_in_place(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -77,3 +78,26 @@ def _inherit(descriptor: int, old: os.stat_result) -> None:
         os.fchown(descriptor, old.st_uid, old.st_gid)
     with suppress(PermissionError):  # FAT has no modes
         os.fchmod(descriptor, stat.S_IMODE(old.st_mode) | stat.S_IWUSR)
+
+
+@contextmanager
+def _new_draft(folder: Path) -> Iterator[tuple[Path, int]]:
+    """Locked while it is in use, so that one whose writer was killed can be told."""
+    while True:
+        draft = folder / _DRAFT.format(uuid.uuid4().hex[:12])
+        with opened(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as descriptor:
+            try:
+                with suppress(OSError):  # where there are no locks, nothing is cleared either
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
+                if draft.exists():  # another writer may have cleared it before it was locked
+                    yield draft, descriptor
+                    return
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+def _clear_abandoned_drafts(folder: Path) -> None:
+    for draft in folder.glob(_DRAFT.format("[0-9a-f]" * 12)):
+        with suppress(OSError), opened(draft, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK) as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            draft.unlink()

@@ -8,9 +8,12 @@ from pathlib import Path
 
 from beepi.config.camera import SIMULATED
 from beepi.config.file import Config
+from beepi.counting.destinations import VIDEO, OutputKind, check_destinations
 from beepi.counting.mp4 import write_mp4
-from beepi.counting.outputs import Outputs, check_destinations
+from beepi.counting.outputs import Outputs
 from beepi.errors import OutputError
+from beepi.records.queries import list_hives
+from beepi.records.reading import read_only
 from beepi.records.record import Record
 from beepi.records.store import Store
 from beepi.service.capture import Capturer
@@ -37,6 +40,16 @@ hive_side = "{ENTRANCE.hive_side}"
 """
 
 
+def _is_a_demos(database: Path) -> bool:
+    """Made-up records must not get among a real hive's."""
+    with read_only(database) as connection:
+        hives = [hive.name for hive in list_hives(connection)]
+    return not hives or "demo" in hives
+
+
+_DEMOS_DATABASE = OutputKind("a demo's database", _is_a_demos)
+
+
 @dataclass(frozen=True)
 class DemoResult:
     record: Record
@@ -51,7 +64,6 @@ def run_demo(folder: Path, seconds: float, seed: int) -> DemoResult:
     with os_errors(f"{folder}: cannot create this folder"):
         folder.mkdir(parents=True, exist_ok=True)
     annotated, clip = folder / "annotated.mp4", folder / "hive.mp4"
-    check_destinations([annotated, clip], clips=[])
 
     view = {"bee_length": BEE_LENGTH, "entrance": View(entrance=ENTRANCE).describe()["entrance"]}
     sections = {
@@ -59,6 +71,7 @@ def run_demo(folder: Path, seconds: float, seed: int) -> DemoResult:
         "view": view | {"hive_side": ENTRANCE.hive_side},
     }
     config = Config.model_validate({"hive": "demo", "data_dir": folder, **sections})
+    check_destinations([(annotated, VIDEO), (clip, VIDEO), (config.database, _DEMOS_DATABASE)])
     hive = SimulatedHive(seconds, seed=seed)
     with hive.open() as stream, staged(clip) as draft:
         write_mp4(draft, (frame.to_bgr() for frame in stream.frames), stream.size, stream.fps)

@@ -109,7 +109,7 @@ def test_the_labs_row_per_frame_adds_up_to_the_record(hive_clip, tmp_path):
         ("--out beepi.db", "another name"),
         ("--out other.db", "another name"),
         ("--out beepi.db-wal", "another name"),
-        ("--out nowhere/a.csv", "no such file"),
+        ("--out nowhere/a.csv", "does not exist"),
         ("--db typo.db", "no such file"),
         ("--hive typo", LAB),
         ("--timezone Mars", "unknown time zone"),

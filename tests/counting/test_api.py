@@ -100,13 +100,13 @@ def test_a_failure_keeps_earlier_outputs_and_leaves_no_drafts(hive_clip, tmp_pat
         raise OSError(28, "No space left on device")
 
     motions = tmp_path / "m.csv"
-    motions.write_text("earlier")
+    motions.write_text(earlier := "frame,x,y,length\n")
     with pytest.raises(SourceError):
         beepi.count(tmp_path / "gone.mp4", motions=motions)
     monkeypatch.setattr("beepi.counting.annotation.write_annotated", fill_the_disk)
     with pytest.raises(OutputError, match=r"a\.mp4: no space"):
         beepi.count(hive_clip, bee_length=40, motions=motions, annotate=tmp_path / "a.mp4")
-    assert (list(tmp_path.iterdir()), motions.read_text()) == ([motions], "earlier")
+    assert (list(tmp_path.iterdir()), motions.read_text()) == ([motions], earlier)
 
 
 @pytest.mark.parametrize("option", ["motions", "annotate", "db"])
