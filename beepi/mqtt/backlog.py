@@ -15,7 +15,7 @@ RETRY_SECONDS = 60.0
 BATCH = 200
 # A broker accepts faster than subscribers read, and drops what overflows their queues.
 RECORDS_PER_SECOND = 2000
-_LOCK_WAIT_SECONDS = 0.5
+LOCK_WAIT_SECONDS = 0.5
 
 
 class Backlog:
@@ -66,7 +66,7 @@ class Backlog:
         # Never created here, and never held open: the service may be setting a damaged one aside.
         if not self._database.exists():
             return []
-        with Store(self._database, _LOCK_WAIT_SECONDS) as store:
+        with Store(self._database, LOCK_WAIT_SECONDS) as store:
             if self._accepted:
                 mark_sent(store, self._accepted)
                 self._accepted = []

@@ -3,23 +3,28 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import NoReturn, Self, TypeVar
 
+from pydantic import ValidationError
+
 from beepi.config.mqtt import MqttSection
-from beepi.errors import OutputError
+from beepi.mqtt.audit import Audit
 from beepi.mqtt.connection import new_client_id
 from beepi.mqtt.credentials import BrokerTrouble
+from beepi.mqtt.delivery import refusal
 from beepi.mqtt.session import Arrival, Session
-from beepi.mqtt.topics import all_counts
-from beepi.records.collector_state import COLLECTOR_KEY, CollectorState
+from beepi.mqtt.topics import all_counts, tally_beside
+from beepi.records.collector_state import CollectorState
+from beepi.records.fleet_database import FleetDatabase, Replaced
+from beepi.records.healing import find_damage, heal
 from beepi.records.incoming import Incoming, NotARecord, parse_record
 from beepi.records.reading import DatabaseError
-from beepi.records.store import Store
+from beepi.records.tallies import Tally
 from beepi.system.clock import utc_text
+from beepi.system.files import os_errors, write_whole
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -27,35 +32,62 @@ T = TypeVar("T")
 DROPPED_TOPIC = "$SYS/broker/publish/messages/dropped"  # mosquitto's count, for all its subscribers
 # Short, since the broker's queue fills meanwhile, and a stop signal cannot end SQLite's wait.
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS, _LOCK_WAIT_SECONDS = 0.1, 1.0, 0.25
-_REPORT_SECONDS = 600
+_REPORT_SECONDS, _DAMAGE_CHECK_SECONDS = 600, 86_400
 _LOSSES_KEPT = 5
 
 
 class Collector:
     def __init__(self, database: Path, settings: MqttSection) -> None:
-        self._settings, self._topic = settings, all_counts(settings)
+        self._path, self._settings, self._topic = database, settings, all_counts(settings)
         self._stored = self._repeats = self._passed_over = 0
-        self._store = store = _patiently(partial(Store, database, _LOCK_WAIT_SECONDS))
-        self._file = database.stat().st_ino
-        self._state = _patiently(partial(_prepare, store))
-        self._state.trouble = None
-        self._save_state()  # the id must be safe before the broker keeps anything under it
+        self._gaps: list[str] = []
+        self._heard: set[str | None] = set()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._report()
-        self._store.close()
 
     def run(self) -> NoReturn:
+        """A new connection brings again what was not acknowledged, and every box's tally."""
+        loss = None
+        while True:
+            try:
+                damage = _patiently(partial(find_damage, self._path)) if self._path.exists() else None
+                if damage:
+                    log.error("%s: %s", self._path, damage)
+                    loss = heal(self._path).summary.rstrip(".")
+                opened = _patiently(partial(FleetDatabase, self._path, _LOCK_WAIT_SECONDS))
+                with closing(opened) as self._store:
+                    self._begin(loss)
+                    loss = None
+                    self._collect(until=time.monotonic() + _DAMAGE_CHECK_SECONDS)
+            except Replaced:
+                loss = "the database was deleted or replaced"
+            except DatabaseError as error:
+                if not error.damaged or loss:  # healing again at once would only fill the disk with copies
+                    raise
+                log.error("%s", error)
+                loss = heal(self._path).summary.rstrip(".")
+
+    def _begin(self, loss: str | None) -> None:
+        with self._store.explained():
+            self._state = state = CollectorState.read(self._store.db.conn) or CollectorState(new_client_id())
+        state.client_id, state.trouble = _lasting_id(self._path, state.client_id), None
+        self._audit = Audit()
+        if loss:
+            self._note_loss(loss)
+        self._save_state()
+
+    def _collect(self, until: float) -> None:
         pause = _FIRST_PAUSE_SECONDS
         while True:
             began = time.monotonic()
             try:
                 with Session.open(self._settings, self._state.client_id) as session:
                     self._subscribe(session)
-                    self._gather(session)
+                    return self._gather(session, until)
             except BrokerTrouble as error:
                 if str(error) != self._state.trouble:
                     log.warning("%s", error)
@@ -69,25 +101,34 @@ class Collector:
     def _subscribe(self, session: Session) -> None:
         state = self._state
         session.follow(self._topic)
+        session.subscribe(tally_beside(self._topic))
         session.subscribe(DROPPED_TOPIC, qos=0)
+        if not session.resumed:
+            self._audit = Audit()
         if state.topic and not session.resumed:
             self._note_loss("the broker had forgotten the collector, and with it any records that waited")
         elif state.topic and state.topic != self._topic:
             session.unfollow(state.topic)
+            session.unfollow(tally_beside(state.topic))
         state.topic, state.trouble = self._topic, None
         self._save_state()
         log.info("collecting %s from %s into %s", self._topic, session.name, self._store.path)
 
-    def _gather(self, session: Session) -> NoReturn:
+    def _gather(self, session: Session, until: float) -> None:
         reported = time.monotonic()
-        while True:
-            batch = session.receive(_REPORT_SECONDS)
+        while (now := time.monotonic()) < until:
+            batch = session.receive(min(_REPORT_SECONDS, self._audit.due - now))
+            self._store.check_in_place()
             if records := [record for arrival in batch if (record := self._read(arrival))]:
                 _patiently(partial(self._save, records), meanwhile=partial(_stay_connected, session))
             session.acknowledge(batch)
+            # A collector that is behind asks for nothing more.
+            if not batch and time.monotonic() >= self._audit.due:
+                self._check_a_tally(session)
             if time.monotonic() - reported > _REPORT_SECONDS:
                 reported = time.monotonic()
                 self._report()
+                self._report_gaps()
 
     def _read(self, arrival: Arrival) -> Incoming | None:
         if arrival.topic == DROPPED_TOPIC:
@@ -95,21 +136,36 @@ class Collector:
                 self._note_dropped(int(arrival.payload))
         elif arrival.payload:  # the empty ones are from `beepi doctor`
             try:
-                return parse_record(arrival.payload)
-            except NotARecord as error:
+                if arrival.topic != tally_beside(arrival.topic):
+                    return parse_record(arrival.payload)
+                self._audit.hear(arrival.topic, Tally.model_validate_json(arrival.payload))
+            except (NotARecord, ValidationError) as error:
                 self._passed_over += 1
-                log.warning("passed over a message on %.200r: %s", arrival.topic, error)
+                cause = error if isinstance(error, NotARecord) else "it is no tally"
+                log.warning("passed over a message on %.200r: %s", arrival.topic, cause)
         return None
 
     def _save(self, records: list[Incoming]) -> None:
-        store = self._store
-        new = store.add_collected(records)
-        with store.explained():
-            # SQLite goes on writing to a file that was deleted, and nobody would see those records again.
-            if store.path.stat().st_ino != self._file:
-                raise OutputError(f"{store.path}: it was replaced while in use")
+        new = self._store.add_collected(records)
+        self._store.check_in_place()
         self._stored += new
         self._repeats += len(records) - new
+        self._heard.update(record.hive for record, _ in records)
+
+    def _check_a_tally(self, session: Session) -> None:
+        with self._store.explained():
+            shortfalls, request = self._audit.check_next(self._store.db.conn)
+        known = self._state.shortfalls
+        if news := {hive: short for hive, short in shortfalls.items() if short != known.get(hive)}:
+            for hive, (rows, since) in news.items():
+                if rows:
+                    log.warning("%.100r: %d of its records are missing, from %s on", hive, rows, since)
+                elif hive in known:
+                    log.info("%.100r: no record is missing any more", hive)
+            known.update(news)
+            self._save_state()
+        if request and (reason := session.publish([request])[0]):
+            log.warning("%s", refusal(session, request.topic, reason))
 
     def _note_dropped(self, total: int) -> None:
         before, self._state.dropped = self._state.dropped, total
@@ -124,17 +180,29 @@ class Collector:
         self._state.losses = [*self._state.losses, [utc_text(time.time()), cause]][-_LOSSES_KEPT:]
 
     def _save_state(self) -> None:
-        _patiently(partial(self._store.remember, COLLECTOR_KEY, asdict(self._state)))
+        _patiently(partial(self._state.save, self._store))
 
     def _report(self) -> None:
         log.info(
             "stored %d records; %d repeats, %d passed over", self._stored, self._repeats, self._passed_over
         )
 
+    def _report_gaps(self) -> None:
+        before, self._gaps = self._gaps, self._state.gaps(self._heard)
+        for notice in self._gaps:
+            if notice not in before:
+                log.warning("%s", notice)
 
-def _prepare(store: Store) -> CollectorState:
-    store.prepare_to_collect()
-    return CollectorState(**store.recall(COLLECTOR_KEY) or {"client_id": new_client_id()})
+
+def _lasting_id(database: Path, otherwise: str) -> str:
+    """In a file of its own, since what waits at the broker under it must outlast the database."""
+    path = database.with_name("collector-id")
+    with os_errors(path):
+        with suppress(FileNotFoundError):
+            if (kept := path.read_bytes().strip()).isalnum():
+                return kept.decode()
+        write_whole(path, f"{otherwise}\n")
+    return otherwise
 
 
 def _stay_connected(session: Session) -> None:

@@ -1,6 +1,7 @@
 """Publishes from a thread of its own, so that counting never waits for the network."""
 
 import logging
+import math
 import socket
 import threading
 import time
@@ -14,6 +15,7 @@ from beepi.mqtt.backlog import Backlog
 from beepi.mqtt.connection import Connection, connect, new_client_id
 from beepi.mqtt.delivery import Delivery
 from beepi.mqtt.presence import Latest, Presence
+from beepi.mqtt.resending import Resending
 from beepi.mqtt.topics import OFFLINE, Topics
 from beepi.records.record import Record
 
@@ -35,7 +37,7 @@ class Publisher:
         halts: bool = False,
     ) -> None:
         self._hive, self._settings, self._longest_gap = hive, settings, longest_gap_seconds
-        self._halts = halts
+        self._database, self._halts = database, halts
         self._backlog = Backlog(database, hive, settings)
         self._client_id = new_client_id()
         self._warned: set[str] = set()
@@ -113,6 +115,7 @@ class Publisher:
         )
         backlog, delivery = self._backlog, Delivery(connection)
         presence = Presence(connection, self._hive, self._longest_gap, self._halts, self._warn)
+        resending = Resending(connection, self._database, self._hive, self._warn)
         request, opened = None, time.monotonic()
         while not self._closing:
             with self._changed:
@@ -122,9 +125,13 @@ class Publisher:
             if request is None or (asked != request and not backlog.passing):
                 request = asked
                 backlog.start()
+                resending.expect_records()
             if time.monotonic() >= backlog.due:
                 backlog.step(delivery)
+            resending.hear()
             presence.update(latest, counts_wait=backlog.passing)
+            if not backlog.passing and resending.update():
+                backlog.start()
             if not backlog.passing:
                 if backlog.trouble:
                     self._warn(backlog.trouble)
@@ -132,7 +139,8 @@ class Publisher:
                     self._warned.clear()  # all is well, so the next trouble is news
                 self._answer(request, all_sent=not backlog.trouble)
             if not connection.inbox and (backlog.passing or asked == request):
-                connection.wait(min(backlog.due, presence.due) - time.monotonic(), self._wakeup)
+                due = min(backlog.due, presence.due, math.inf if backlog.passing else resending.due)
+                connection.wait(due - time.monotonic(), self._wakeup)
         presence.leave()
 
     def _warn(self, error: Exception) -> None:

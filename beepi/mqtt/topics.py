@@ -19,6 +19,8 @@ class Topics:
         self.counts = f"{base}/{'data.json' if self._hiveeyes else 'counts'}"
         self.state = f"{base}/state"
         self.status = f"{base}/status"
+        self.tally = tally_beside(self.counts)
+        self.wanted = wanted_beside(self.counts)
 
     def counts_message(self, record: Record) -> Message:
         return Message(self.counts, (_for_hiveeyes(record) if self._hiveeyes else record.as_json()).encode())
@@ -34,6 +36,14 @@ class Topics:
 def all_counts(settings: MqttSection) -> str:
     """The filter that matches the counts topic of any hive."""
     return "/".join("+" if HIVE_MARK in level else level for level in settings.topic.split("/")) + "/counts"
+
+
+def tally_beside(topic: str) -> str:
+    return f"{topic.rpartition('/')[0]}/tally"
+
+
+def wanted_beside(topic: str) -> str:
+    return f"{topic.rpartition('/')[0]}/wanted"
 
 
 def _for_hiveeyes(record: Record) -> str:

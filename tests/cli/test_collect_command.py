@@ -1,66 +1,25 @@
 import json
 import resource
 import sqlite3
-import subprocess
 from contextlib import closing, suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from paho.mqtt.publish import multiple
 from support.broker import wait_until
-from support.command import BEEPI, a_record, beepi, database_rows
+from support.command import a_record, beepi, database_rows
+from support.fleet import AT, Fleet
 
 from beepi.records.incoming import MOST_BYTES, NotARecord, parse_record
 from beepi.records.record import KEYS
 from beepi.records.store import Store
-from beepi.web.app import create_app
-
-AT = "2026-06-01T10:15:00.000Z"
-
-
-class Fleet:
-    def __init__(self, folder, broker):
-        self.broker, self.process, self.sent = broker, None, []
-        self.config, self.database, self.log = (folder / name for name in ("fleet.toml", "beepi.db", "log"))
-
-    def start(self, settings=""):
-        self.config.write_text(f'data_dir = "."\n[mqtt]\nport = {self.broker.port}\n{settings}')
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen([*BEEPI, "collect", "--config", self.config], stderr=log)
-        self.wait_for_log("INFO collecting")
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def wait_for_log(self, text):
-        wait_until(lambda: text in self.log.read_text())
-
-    def publish(self, payloads, topic="beepi/h1/counts", **options):
-        multiple([(topic, payload, 1) for payload in payloads], "127.0.0.1", self.broker.port, **options)
-
-    def send(self, number, **options):
-        records = [a_record(hive="h1", started_at=AT) for _ in range(number)]
-        self.sent += [record.id for record in records]
-        self.publish([record.as_json() for record in records] + [records[0].as_json()], **options)
-
-    def check_all_stored(self):
-        wait_until(lambda: len(database_rows(self.database)) >= len(self.sent))
-        assert sorted(row["id"] for row in database_rows(self.database)) == sorted(self.sent)
-
-    def get(self, path):
-        response = create_app(self.config).test_client().get(path)
-        assert response.status_code == 200
-        return response.text
 
 
 @pytest.fixture
 def fleet(tmp_path, broker):
     fleet = Fleet(tmp_path, broker)
     yield fleet
-    if fleet.process:
-        fleet.kill()
+    fleet.kill()
 
 
 def message(**values):
@@ -136,7 +95,7 @@ def test_loss_at_the_broker_is_shown(fleet, broker):
     small = {"acl": "topic readwrite #\ntopic read $SYS/#", "more": "max_queued_messages 5\nsys_interval 1"}
     broker.start(**small)
     fleet.start()
-    wait_until(lambda: '"dropped": 0' in database_rows(fleet.database, "state")[0]["value"])
+    wait_until(lambda: '"dropped": 0' in str(database_rows(fleet.database, "state")))
     fleet.kill()
     assert "Not running" in fleet.get("/health")
     fleet.send(19)
@@ -159,12 +118,43 @@ def test_a_topic_of_ones_own_over_tls_with_a_password(fleet, broker, tmp_path):
     fleet.check_all_stored()
 
 
-def test_nothing_is_written_to_a_deleted_database(fleet, broker):
+def test_a_deleted_database_is_made_again(fleet, broker):
     broker.start()
     fleet.start()
     fleet.database.unlink()
-    fleet.send(1)
-    assert fleet.process.wait(30) == 1
+    fleet.send(3)
+    fleet.check_all_stored()
+    assert "deleted or replaced" in fleet.get("/health")
+
+
+def test_a_backup_put_in_place_is_used_and_not_mixed_with_the_old_log(fleet, broker, tmp_path):
+    with Store(tmp_path / "backup.db") as backup:
+        backup.add(kept := a_record(hive="h2", started_at=AT))
+    broker.start()
+    fleet.start()
+    fleet.send(50)
+    fleet.check_all_stored()
+    backup.path.replace(fleet.database)
+    fleet.sent = [kept.id]
+    fleet.send(3)
+    fleet.wait_for_log("deleted or replaced")
+    fleet.check_all_stored()
+
+
+@pytest.mark.parametrize("loss", ["damaged", "deleted"])
+def test_what_waits_at_the_broker_outlasts_the_database(fleet, broker, loss):
+    broker.start()
+    fleet.start()
+    fleet.process.terminate()
+    fleet.process.wait()
+    fleet.send(3)
+    if loss == "deleted":
+        fleet.database.unlink()
+    else:
+        with fleet.database.open("r+b") as file:
+            file.write(bytes(4096))
+    fleet.start()
+    fleet.check_all_stored()
 
 
 def test_a_configuration_without_a_broker_is_refused(tmp_path):
