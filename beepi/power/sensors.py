@@ -19,6 +19,7 @@ COMMAND_SECONDS = 5.0
 PMIC_COMMAND = ("vcgencmd", "pmic_read_adc")
 # The rails leave out the converters' losses; this is the line fitted in jfikar/RPi5-power.
 PMIC_GAIN, PMIC_OFFSET_WATTS = 1.145, 0.59
+_CHARGE_WORDS = {"bat", "battery", "capacity", "charge", "is", "level", "percent", "percentage", "soc"}
 
 Sensor = Callable[[], float]
 
@@ -77,10 +78,15 @@ def supply_percent(name: str, sysfs: Path) -> float:
 
 
 def command_percent(command: str) -> float:
-    numbers = re.findall(r"(?<![\w.-])-?\d+(?:\.\d+)?", _output(["/bin/sh", "-c", command]))
+    output = _output(["/bin/sh", "-c", command]).lower()
+    numbers = re.findall(r"(?<![\w.-])(-?\d+(?:\.\d+)?)( *%| *percent)?", output)
     if len(numbers) != 1:
         raise SensorError(f"the command printed {len(numbers)} numbers, and should print one")
-    return _within(float(numbers[0]), 0, 100, "%")
+    [(number, unit)] = numbers
+    # Among other words, a number may as well be an error's code or a voltage.
+    if not unit and set(re.findall(r"[^\W\d_]+", output)) - _CHARGE_WORDS:
+        raise SensorError(f"the command printed {number} among words; it should print it alone, or with %")
+    return _within(float(number), 0, 100, "%")
 
 
 def _hwmon(sysfs: Path, *names: str) -> Path | None:

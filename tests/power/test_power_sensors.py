@@ -66,13 +66,35 @@ def test_the_pmics_rails_are_paired_by_name():
         pmic_watts(["echo", "error=1"])
 
 
-@pytest.mark.parametrize("command", ["echo 87.5", "echo BAT0: 87.5% | cat", "echo 87.5; sleep 60 &"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo 87.5",
+        "echo battery: 87.5",
+        "echo Akku 87.5 %",
+        "echo BAT0: 87.5% | cat",
+        "echo 87.5; sleep 60 &",
+    ],
+)
 def test_a_battery_command(command):
     assert command_percent(command) == 87.5
 
 
 @pytest.mark.parametrize(
-    "command", ["true", "echo 50; false", "echo 3 50", "echo -1", "echo 101", "yes 5", "sleep 60"]
+    "command",
+    [
+        "true",
+        "echo 50; false",
+        "echo 3 50",
+        "echo -1",
+        "echo 101",
+        "yes 5",
+        "sleep 60",
+        "echo Error 2",
+        "echo battery error 2",
+        "echo no device on bus 1",
+        "echo 3.7V",
+    ],
 )
 def test_a_bad_battery_command_is_a_fault_and_not_a_reading(command, monkeypatch):
     monkeypatch.setattr(sensors, "COMMAND_SECONDS", 0.2)
