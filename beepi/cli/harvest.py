@@ -36,18 +36,20 @@ def harvest(
     from beepi.counting.outputs import NO_OUTPUTS, check_request
     from beepi.sources.folders import find_clips
     from beepi.sources.video_file import VideoFile
-    from beepi.tools import harvest as picking
+    from beepi.tools.harvest import CropFolder
     from beepi.vision.view import View
 
     view = View.parse(bee_length, mask=mask)
-    clips, problems = find_clips(paths)
+    clips, problems = find_clips(paths, complain)
     check_request(clips, fps, NO_OUTPUTS, None)
     classifier = load_classifier(DEFAULT_MODEL)
-    present = picking.crops_in(out)
+    folder = CropFolder(out)
     for clip in clips:
         try:
-            saved = picking.harvest(VideoFile(clip, fps), classifier, view, out, crops, present)
-            click.echo(f"{printable(str(clip))}: {saved['bee']} new in bee, {saved['no_bee']} new in no_bee")
+            saved = folder.harvest(VideoFile(clip, fps), classifier, view, crops)
+            new = ", ".join(f"{saved[name] if saved else 0} new in {name}" for name in ("bee", "no_bee"))
+            why = " (harvested into this folder before)" if saved is None else ""
+            click.echo(f"{printable(str(clip))}: {new}{why}")
         except SourceError as error:
             problems.append(str(error))
         except UsageError as error:

@@ -107,6 +107,8 @@ def _read_boxes(table: Path) -> dict[Path, list[tuple[str, list[float]]]]:
             box = [_number(corner, separator) for corner in corners]
             if not (name and label and all(map(math.isfinite, box))) or any(row[len(header) :]):
                 raise ValueError
+        except DataError as error:
+            raise DataError(f"{table}, line {line}: {error}") from error
         except (IndexError, ValueError) as error:
             problem = f"expected a file, a label and four numbers, not {separator.join(row)[:100]!r}"
             raise DataError(f"{table}, line {line}: {problem}") from error
@@ -127,9 +129,12 @@ def _find_header(table: Path, lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _number(text: str, separator: str) -> float:
-    """Semicolons imply a decimal comma. Elsewhere 1,234 could be a thousand, and is refused."""
-    is_decimal = separator == ";" or not re.search(r",\d{3}$", text)
-    return float(text.replace(",", ".") if is_decimal else text)
+    """Commas between columns imply a decimal point, and semicolons a decimal comma. Tabs imply neither."""
+    grouped = re.fullmatch(r"[-+]?[1-9]\d?([.,])\d{3}", text)
+    if grouped and separator + grouped[1] not in (",.", ";,"):
+        whole = text.replace(grouped[1], "")
+        raise DataError(f"{text} could be {whole} or a decimal; write whole pixels, with no thousands mark")
+    return float(text.replace(",", "."))
 
 
 def _folded(text: str) -> str:

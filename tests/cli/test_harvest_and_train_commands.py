@@ -62,6 +62,21 @@ def test_harvesting_again_from_another_folder_does_not_undo_a_correction(clip, c
     assert pictures(corrected) == before
 
 
+@pytest.mark.parametrize("change", ["the clip is renamed", "more are asked for", "0.1.0 made the folder"])
+def test_deleted_crops_stay_deleted(clip, corrected, tmp_path, change):
+    for name in pictures(corrected)[::2]:
+        (corrected / name).unlink()
+    kept, crops = set(pictures(corrected)), 160 if change == "more are asked for" else 150
+    if change == "the clip is renamed":
+        clip = shutil.copy(clip, tmp_path / "renamed.mp4")
+    elif change == "0.1.0 made the folder":
+        (corrected / "harvested.json").unlink()
+    result = beepi("harvest", clip, "--out", corrected, "--crops", crops, "--bee-length", 20)
+    assert result.returncode == 0, result.stderr
+    assert kept <= set(pictures(corrected))
+    assert (crops - 150) / 2 <= len(pictures(corrected)) - len(kept) <= crops - 150
+
+
 def test_a_bad_clip_is_named_and_the_others_are_harvested(clip, tmp_path):
     (tmp_path / "bad.mp4").write_text("not video")
     night = write_clip(tmp_path / "night.mp4", flat(0))

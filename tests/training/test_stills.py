@@ -111,3 +111,10 @@ def test_stills_in_an_archive_give_the_crops_of_their_folder(stills, tmp_path):
         DataSource(TrainingSettings(data, crops=100)).dataset(InputSpec()) for data in (archive, stills)
     )
     assert packed.checksum == plain.checksum
+
+
+@pytest.mark.parametrize(("separator", "number"), [(";", "1.150"), ("\t", "1.150"), (",", '"1,150"')])
+def test_a_number_that_could_be_a_thousand_is_refused_with_its_line(tmp_path, separator, number):
+    row = separator.join(["é.png", "bee", "10", "20", number, "44"])
+    with pytest.raises(DataError, match=r"line 2: 1.150 could be 1150"):
+        read_stills(one_still(tmp_path, HEADER.replace(",", separator) + row))
