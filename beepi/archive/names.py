@@ -22,6 +22,11 @@ _ARCHIVES = [
     for time in (f"-{_DATE}_{_CLOCK}", f"@{_DATE}@{_CLOCK}", f"_{_DATE}_{_CLOCK.replace('-', '')}")
 ]
 """BeePi, AppMAIS and AdEMNEA."""
+_PHONE = re.compile(
+    r"(?:VID|MOV|video)?[_-]?((?:19|20)\d\d)(\d\d)(\d\d)[_-]?(\d\d)(\d\d)(\d\d)(?:\d{3})?(?!\d)"
+)
+"""In local time. Google's PXL_ names are not, so those are left to their tag."""
+_FIRST_SET_YEAR = "2001"  # a clock that was never set starts in 1970, 1980 or 2000
 _COPY_MARKS = re.compile(r"(?:_rotated|_with_audio|\.h264)+$")
 
 
@@ -51,7 +56,14 @@ class Naming:
         for archive in _ARCHIVES:
             if match := archive.match(name):
                 return Named(match[1], tuple(map(int, match.groups()[1:])))
+        if match := _PHONE.match(name):
+            return Named(None, tuple(map(int, match.groups())))
         return Named()
+
+
+def clock_synced_at(started_at: str | None) -> bool | None:
+    """False for a time that only an unset clock gives. Of any other, nothing is known."""
+    return False if started_at and started_at < _FIRST_SET_YEAR else None
 
 
 def capture_name(name: str) -> str:

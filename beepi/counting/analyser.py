@@ -25,6 +25,7 @@ from beepi.vision.view import DEFAULT_TIER1, View
 REVISION = 2
 """The way of counting. Raise it with any change that moves the counts of the same footage."""
 CAMERA_PIXELS_PER_BEE = 20  # the counter works at 16
+LEAST_FRAMES = 4  # in fewer there is hardly a background to move against, so bees are missed
 CROPS = 256  # enough to time a model on
 
 
@@ -98,7 +99,7 @@ class Analyser:
                 classifier_seconds=round(self.metered.seconds, 4),
                 crops=self.metered.crops,
             )
-            if measurement.status == "dark":  # null counts have no rows behind them
+            if measurement.motions is None:  # null counts have no rows behind them
                 spool.clear()
                 counts.passages = []
             outputs.write(source, self.view, spool, counts, lambda n: progress("drawing", n, counts.frames))
@@ -194,6 +195,9 @@ def _footage_figures(stream: Stream, counts: Counts) -> dict[str, Any]:
     status, reasons = "partial" if stream.faults else "ok", stream.faults
     if _is_dark(counts):
         status, reasons = "dark", [f"{counts.dark_frames} of {counts.frames} frames are too dark", *reasons]
+    elif counts.frames < LEAST_FRAMES:
+        short = f"too short: a count takes {LEAST_FRAMES} frames, and it has {counts.frames}"
+        status, reasons = "failed", [short, *reasons]
     return {
         "status": status,
         "reason": "; ".join(reasons) or None,
@@ -209,7 +213,7 @@ def _footage_figures(stream: Stream, counts: Counts) -> dict[str, Any]:
 
 
 def _traffic_figures(counts: Counts) -> dict[str, Any]:
-    if _is_dark(counts):
+    if _is_dark(counts) or counts.frames < LEAST_FRAMES:
         return {}
     traffic = {
         "motions": counts.motions,

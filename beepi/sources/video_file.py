@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import SupportsFloat
@@ -17,10 +18,15 @@ from beepi.errors import SourceError
 from beepi.sources.base import MAX_FPS, MIN_FPS, Stream
 from beepi.sources.folders import as_text
 from beepi.sources.planes import ANY_TAGS, PlaneReader
+from beepi.system.clock import time_text
 from beepi.system.files import cause_of
 from beepi.vision.frame import Frame
 
 GUESSED_FPS = 25.0
+APPMAIS_FPS = 30.0
+_APPMAIS_NAME = re.compile(r".+@\d{4}-\d\d-\d\d@\d\d-\d\d-\d\d")
+# Apple's own tag keeps the start through an edit or an export, which resets the other.
+_TIME_TAGS = ("com.apple.quicktime.creationdate", "creation_time")
 MAX_SIDE = 8192
 _SIZE_GUARD = {"max_pixels": str(MAX_SIDE**2)}  # opening decodes a frame, and the size can change later
 # FFmpeg also opens text and still pictures as video.
@@ -47,7 +53,8 @@ class VideoFile:
             video = self._video_stream(container)
             self._prepare_decoder(video)
             file_fps = own_fps(container, video)
-            known_fps = self.fps or file_fps or self.raw_fps
+            named_fps = APPMAIS_FPS if _APPMAIS_NAME.match(self.path.name) else None
+            known_fps = self.fps or file_fps or self.raw_fps or named_fps
             fps = known_fps or _plausible(video.codec_context.framerate) or GUESSED_FPS
             # AVI stamps frames in the order they are stored, which B-frames shuffle.
             shuffled = container.format.name == "avi" and video.codec_context.has_b_frames
@@ -69,6 +76,16 @@ class VideoFile:
         with self._open_container() as container:
             self._video_stream(container)
             return container.metadata.get("comment", "")
+
+    def tagged_time(self) -> str | None:
+        """When its metadata says that it was recorded, as `started_at` holds it. Raises SourceError."""
+        with self._open_container() as container:
+            tags = container.metadata
+        for tag in _TIME_TAGS:
+            with suppress(ValueError, OverflowError):
+                if (moment := datetime.fromisoformat(tags.get(tag, ""))).tzinfo:
+                    return time_text(moment)
+        return None
 
     def _prepare_decoder(self, video: av.VideoStream) -> None:
         decoder = video.codec_context

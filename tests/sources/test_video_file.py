@@ -148,3 +148,11 @@ def test_a_pipe_is_refused_and_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "pipe.mp4")
     with pytest.raises(SourceError, match="not a regular file"):
         read(tmp_path / "pipe.mp4")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "given", "fps"), [("h264", {}, 30), ("h264", {"fps": 20}, 20), ("mp4", {}, 24)]
+)
+def test_an_appmais_name_gives_the_rate_of_a_file_that_has_none(tmp_path, suffix, given, fps):
+    stream, _ = read(write_clip(tmp_path / f"AppMAIS7L@2023-06-26@11-55-00.{suffix}", noise(10)), **given)
+    assert (stream.fps, stream.fps_guessed) == (fps, False)
