@@ -3,6 +3,7 @@
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from beepi.records.record import Record
 
 LONGEST_TABLE = 50
+_COUNTS = {"Motions": "motions", "Moving bees": "moving_bees"}
+_PASSAGES = {"In": "bees_in", "Out": "bees_out"}
 
 
 class JsonReport:
@@ -27,12 +30,38 @@ class JsonReport:
         print(record.as_json(), flush=True)
 
 
+@dataclass
+class _Totals:
+    """Of one hive's clips."""
+
+    statuses: Counter[str] = field(default_factory=Counter)
+    sums: dict[str, int] = field(default_factory=dict)
+    """Without the keys that no clip has."""
+    seconds: float = 0
+    bee_seconds: float = 0
+
+    def add(self, record: "Record") -> None:
+        self.statuses[record.status] += 1
+        for key in ("motions", "bees_in", "bees_out"):
+            if (value := getattr(record, key)) is not None:
+                self.sums[key] = self.sums.get(key, 0) + value
+        if record.moving_bees is not None and record.seconds:
+            self.seconds += record.seconds
+            self.bee_seconds += record.moving_bees * record.seconds
+
+    def figures(self) -> dict[str, float | None]:
+        mean = self.bee_seconds / self.seconds if self.seconds else None
+        return {**self.sums, "seconds": round(self.seconds), "moving_bees": mean}
+
+
 class TableReport:
     """One table, even after Ctrl-C: a row for each clip, or for each hive when the clips are many."""
 
     def __init__(self) -> None:
         self._rows: list[tuple[str, Record]] = []
-        self._statuses: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._hives: defaultdict[str, _Totals] = defaultdict(_Totals)
+        self._doubts: defaultdict[str, list[Path]] = defaultdict(list)
+        self._revisions: set[int | None] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -40,28 +69,42 @@ class TableReport:
     def __exit__(self, *_: object) -> None:
         if len(self._rows) > LONGEST_TABLE:
             print_table(self._summary())
+            for doubt, clips in self._doubts.items():
+                print(f"{len(clips)} of the clips, such as {printable(str(clips[0]))}: {doubt}")
         elif any(record.status != "failed" for _, record in self._rows):
             print_table(self._table())
             for name, record in self._rows:
                 for note in _notes(record):
                     print(f"{name}: {note}")
+        if len(self._revisions) > 1:
+            revisions = " and ".join(sorted(map(str, self._revisions)))
+            print(f"This mixes counting revisions {revisions}, whose counts may not compare.")
 
     def add(self, clip: Path, record: "Record") -> None:
-        self._statuses[printable(record.hive or "-")][record.status] += 1
+        if not record.superseded:
+            self._hives[record.hive or "-"].add(record)
+        if record.motions is not None:
+            self._revisions.add(record.revision)
+        for doubt in _notes(record, alone=False):
+            self._doubts[doubt].append(clip)
         if len(self._rows) <= LONGEST_TABLE:
             self._rows.append((printable(str(clip)), record))
 
     def _summary(self) -> "Table":
         statuses = ["ok", "partial", "dark", "failed"]
-        table = new_table(["Hive"], [status.capitalize() for status in statuses])
-        for hive, clips in sorted(self._statuses.items()):
-            table.add_row(hive, *(str(clips[status]) for status in statuses))
+        passages = any("bees_in" in totals.sums for totals in self._hives.values())
+        columns = {"Seconds": "seconds", **_COUNTS, **(_PASSAGES if passages else {})}
+        table = new_table(["Hive"], [*(status.capitalize() for status in statuses), *columns])
+        for hive, totals in sorted(self._hives.items()):
+            clips = [totals.statuses[status] for status in statuses]
+            table.add_row(
+                printable(hive), *map(figure, [*clips, *map(totals.figures().get, columns.values())])
+            )
         return table
 
     def _table(self) -> "Table":
-        columns = {"Frames": "frames", "Motions": "motions", "Moving bees": "moving_bees"}
-        if any(record.entrance for _, record in self._rows):
-            columns |= {"In": "bees_in", "Out": "bees_out"}
+        passages = any(record.entrance for _, record in self._rows)
+        columns = {"Frames": "frames", **_COUNTS, **(_PASSAGES if passages else {})}
         table = new_table(["Clip", "Status"], list(columns))
         for name, record in self._rows:
             table.add_row(name, record.status, *(figure(getattr(record, key)) for key in columns.values()))
@@ -95,14 +138,20 @@ def figure(value: float | None) -> str:
     return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
-def _notes(record: "Record") -> Iterator[str]:
+def _notes(record: "Record", alone: bool = True) -> Iterator[str]:
+    """What was guessed or is amiss. Unless the clip is shown `alone`, in words that many clips can share."""
     if record.status == "failed":
         return
-    if record.reason:
+    if record.reason and alone:
         yield record.reason
     if record.fps_guessed:
         yield f"the file has no frame rate; {record.fps:g} is a guess (set it with --fps)"
+    if record.clock_synced is False:
+        yield "the camera's clock was not set, so the time may be wrong"
+    if not record.started_at and not alone:
+        yield "no time is known (read it from the path with --pattern)"
     if record.bee_length_from in ("estimated", "settled"):
-        yield f"bee length estimated at {record.bee_length:.0f} px (set it with --bee-length)"
+        length = f" at {record.bee_length:.0f} px" if alone else ""
+        yield f"bee length estimated{length} (set it with --bee-length)"
     elif record.bee_length is None and record.status != "dark":
         yield "found no bee to measure; if there are bees, give --bee-length"

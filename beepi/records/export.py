@@ -24,6 +24,8 @@ _LAB_ADDRESS = re.compile(r"\d+_\d+_(\d+)_(\d+)")
 class Table(NamedTuple):
     columns: Sequence[str]
     rows: Iterable[tuple]
+    flags: Sequence[str] = ()
+    """The columns whose 0 and 1 are booleans."""
 
     def as_csv(self) -> Iterator[str]:
         return csv_pieces(self.rows, self.columns)
@@ -31,10 +33,9 @@ class Table(NamedTuple):
     def as_json_lines(self) -> Iterator[str]:
         from pydantic_core import to_json  # more than twice as fast as the standard library
 
-        flags = [key for key in FLAGS if key in self.columns]
         for row in self.rows:
             values = dict(zip(self.columns, row, strict=True))
-            for key in flags:
+            for key in self.flags:
                 if values[key] is not None:
                     values[key] = bool(values[key])
             yield to_json(values).decode() + "\n"
@@ -43,12 +44,12 @@ class Table(NamedTuple):
 def record_table(selection: Selection, zone: tzinfo | None) -> Table:
     """With a zone, the local time comes after the record's own keys."""
     if not zone:
-        return Table(KEYS, selection.rows())
+        return Table(KEYS, selection.rows(), FLAGS)
     at = KEYS.index("started_at")
     rows = (
         (*row, row[at] and _local(row[at], zone).isoformat("T", "milliseconds")) for row in selection.rows()
     )
-    return Table((*KEYS, "local_time"), rows)
+    return Table((*KEYS, "local_time"), rows, FLAGS)
 
 
 def lab_clip_table(selection: Selection, zone: tzinfo) -> Table:

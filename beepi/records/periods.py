@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime, tzinfo
 
-from beepi.records.queries import COUNTED
+from beepi.records.queries import COUNTED, MEAN_MOVING, PASSAGE_FOOTAGE
 from beepi.records.selection import BATCH, Selection, bound
 
 _QUARTER = 900  # every zone's offset, and every change of it, is a whole number of these
@@ -19,12 +19,14 @@ _FIGURES = {
     **{status: f"sum(status = '{status}')" for status in ("partial", "dark", "failed")},
     "seconds": f"round({_FOOTAGE}, 3)",
     "coverage": f"round({_FOOTAGE} / :length, 8)",
-    "moving_bees": "round(avg(moving_bees), 6)",
+    "moving_bees": f"round({MEAN_MOVING}, 6)",
     **{key: f"sum({key})" for key in ("motions", "upward", "downward", "lateral", "bees_in", "bees_out")},
-    "passage_seconds": "round(total(seconds) FILTER (WHERE bees_in NOT NULL), 3)",
+    "passage_seconds": f"round({PASSAGE_FOOTAGE}, 3)",
     "clock_not_set": "sum(clock_synced IS 0)",
     "simulated": "sum(source = 'simulated')",
     "models": "group_concat(DISTINCT model) FILTER (WHERE motions NOT NULL)",
+    "fps_guessed": "count(motions) FILTER (WHERE fps_guessed)",
+    "revisions": "group_concat(DISTINCT revision) FILTER (WHERE motions NOT NULL)",
 }
 COLUMNS = ("hive", "start", "period_seconds", *_FIGURES)
 

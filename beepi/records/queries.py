@@ -9,6 +9,11 @@ from beepi.records.record import Record
 
 COUNTED = "(SELECT rowid AS position, * FROM counts WHERE superseded IS NOT 1)"
 """The rows that count: one for each capture or clip. Nothing here reads the table in any other way."""
+# Only a record from another program can have counts without a length.
+FOOTAGE = "total(coalesce(seconds, 1)) FILTER (WHERE moving_bees NOT NULL)"
+MEAN_MOVING = f"total(moving_bees * coalesce(seconds, 1)) / {FOOTAGE}"
+"""Weighed by footage. Null without any, since SQLite gives that for a division by 0."""
+PASSAGE_FOOTAGE = "total(seconds) FILTER (WHERE bees_in NOT NULL)"
 
 
 class Hive(NamedTuple):
@@ -19,7 +24,7 @@ class Hive(NamedTuple):
 
 
 class Group(NamedTuple):
-    """The captures of one status in one step of time."""
+    """The captures of one status, revision and certainty of rate in one step of time."""
 
     at: int
     """When the first began, in Unix seconds."""
@@ -27,13 +32,16 @@ class Group(NamedTuple):
     moving_bees: float | None
     in_per_minute: float | None
     out_per_minute: float | None
+    seconds: float
+    passage_seconds: float
+    """The footage behind the figures, by which groups are weighed against each other."""
     kind: str
     """How the first was made and counted: a JSON array in the order of KIND. One column is read faster."""
 
 
 KIND = {
     **{key: key for key in ("status", "every_seconds", "clock_synced", "model", "model_sha256", "tier1")},
-    **{key: key for key in ("entrance", "hive_side", "mask", "width", "height")},
+    **{key: key for key in ("entrance", "hive_side", "mask", "width", "height", "revision", "fps_guessed")},
     "given_bee_length": "iif(bee_length_from = 'given', bee_length, NULL)",
     "simulated": "source = 'simulated'",
     "reason": "iif(status = 'dark', NULL, substr(reason, 1, 300))",
@@ -59,18 +67,20 @@ def grouped(connection: sqlite3.Connection, hive: str | None, start: int, end: i
     """In order of time. The last capture before `start` comes too: it may explain a gap."""
     if not has_table(connection, "counts"):
         return []
-    # The inner query reads only the index counts_chart. SQLite takes `position` from the row of min().
+    # SQLite takes `position` from the row of min().
     query = f"""
         SELECT CAST(strftime('%s', first_at) AS INTEGER) AS at, captures, moving, rate_in, rate_out,
+            footage, passage_footage,
             json_array({", ".join(KIND.values())})
         FROM (
             SELECT min(started_at) AS first_at, position AS first, count(*) AS captures,
-                avg(moving_bees) AS moving,
-                60.0 * sum(bees_in) / sum(seconds) FILTER (WHERE bees_in NOT NULL) AS rate_in,
-                60.0 * sum(bees_out) / sum(seconds) FILTER (WHERE bees_out NOT NULL) AS rate_out
+                {MEAN_MOVING} AS moving, {FOOTAGE} AS footage,
+                {PASSAGE_FOOTAGE} AS passage_footage,
+                60.0 * sum(bees_in) / {PASSAGE_FOOTAGE} AS rate_in,
+                60.0 * sum(bees_out) / {PASSAGE_FOOTAGE} AS rate_out
             FROM {COUNTED} WHERE hive IS :hive AND started_at < :end AND started_at >= coalesce(
                 (SELECT max(started_at) FROM {COUNTED} WHERE hive IS :hive AND started_at < :start), :start)
-            GROUP BY (strftime('%s', started_at) - :origin + :step) / :step, status)
+            GROUP BY (strftime('%s', started_at) - :origin + :step) / :step, status, revision, fps_guessed)
         CROSS JOIN {COUNTED} ON position = first WHERE at NOT NULL"""
     values = {"hive": hive, "start": bound(start), "end": bound(end), "origin": start, "step": step}
     return sorted(map(Group._make, connection.execute(query, values)), key=lambda group: group.at)

@@ -60,8 +60,8 @@ def _packed(groups: list[Group], start: int) -> dict[str, Any]:
     """What repeats from row to row is sent once, as a kind. static/series.js unpacks it."""
     kinds: dict[str, int] = {}
     rows = [
-        (at - start, kinds.setdefault(kind, len(kinds)), captures, _short(moving), _short(into), _short(out))
-        for at, captures, moving, into, out, kind in groups
+        (at - start, kinds.setdefault(kind, len(kinds)), captures, *map(_short, figures))
+        for at, captures, *figures, kind in groups
     ]
     return {"kinds": [dict(zip(KIND, json.loads(kind), strict=True)) for kind in kinds], "rows": rows}
 

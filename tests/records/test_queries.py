@@ -1,13 +1,16 @@
 import csv
 import io
+import json
+from datetime import UTC
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.command import a_record
 
-from beepi.records.export import csv_pieces
-from beepi.records.queries import grouped, list_hives
+from beepi.records.export import Table, csv_pieces
+from beepi.records.periods import COLUMNS, period_rows
+from beepi.records.queries import KIND, grouped, list_hives
 from beepi.records.reading import read_only
 from beepi.records.selection import Selection
 from beepi.records.store import Store
@@ -39,6 +42,26 @@ def test_groups_keep_failures_apart_and_bring_the_capture_before(tmp_path):
     with read_only(stored(tmp_path, records)) as connection:
         groups = grouped(connection, None, 100, 300, 100)
     assert [group[:3] for group in groups] == [(50, 1, 8), (100, 2, 2), (110, 1, None), (200, 1, 0)]
+
+
+def test_summaries_weigh_by_footage_and_mark_guesses_and_revisions(tmp_path):
+    clips = [(1, 0, 1, False), (9, 10, 1, False), (20, 3, 2, False), (4, 3, 2, True), (6, 3, 2, True)]
+    keys = "seconds", "moving_bees", "revision", "fps_guessed"
+    records = [
+        a_record(started_at=utc_text(at), motions=1, **dict(zip(keys, clip, strict=True)))
+        for at, clip in enumerate(clips)
+    ]
+    path = stored(
+        tmp_path, [*records, a_record(started_at=utc_text(9), status="dark", seconds=3, revision=3)]
+    )
+    [line] = Table(COLUMNS, period_rows(Selection(path, [None]), "day", UTC)).as_json_lines()
+    day = json.loads(line)
+    assert (day["moving_bees"], day["fps_guessed"], day["revisions"]) == (4.5, 2, "1,2")
+    with read_only(path) as connection:
+        groups = grouped(connection, None, 0, 900, 900)
+    assert [(group.moving_bees, group.seconds) for group in groups] == [(9, 10), (3, 20), (3, 10), (None, 0)]
+    kinds = [dict(zip(KIND, json.loads(group.kind), strict=True)) for group in groups[:3]]
+    assert [(kind["revision"], kind["fps_guessed"]) for kind in kinds] == [(1, 0), (2, 0), (2, 1)]
 
 
 @pytest.mark.parametrize(("status", "winner"), [("ok", "recount"), ("failed", "live")])

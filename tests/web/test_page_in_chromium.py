@@ -138,3 +138,17 @@ def test_a_browser_logs_in_and_lands_where_it_was_going(page, tmp_path):
             page.fill("#password", password)
             page.press("#password", "Enter")
             expect(page.locator("main")).to_contain_text(answer)
+
+
+def test_averages_weigh_by_footage_and_guesses_and_revisions_are_marked(page, tmp_path):
+    (tmp_path / "beepi.toml").write_text('hive = "roof"\ndata_dir = "."')
+    clips = [(0, 1, 0, 1), (900, 9, 10, 1), (960, 30, 5, 2)]
+    with Store(tmp_path / "beepi.db") as store:
+        for at, seconds, moving, revision in clips:
+            values = {"seconds": seconds, "moving_bees": moving, "revision": revision, "fps_guessed": not at}
+            store.add(a_record(hive="roof", started_at=utc_text(NOON + at), **values))
+    with served(tmp_path / "beepi.toml") as address:
+        page.goto(address)
+        expect(page.locator("#figures b").first).to_have_text("6.0")
+        expect(page.locator("#notices")).to_contain_text("guessed frame rate")
+        expect(page.locator("#day-events")).to_contain_text("changed from revision 1 to 2")

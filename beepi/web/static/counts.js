@@ -71,6 +71,7 @@ async function show() {
     const simulated = (rows, start) => rows.some((row) => row.at >= start && row.kind.simulated);
     showNotices(
       simulated(week, day) ? "These bees are simulated." : simulated(season, from) && "This season includes simulated bees.",
+      season.some((row) => row.at >= from && row.kind.fps_guessed) && "Some counts rest on a guessed frame rate.",
       !chosenDay && day < dayOf(now()) && `Nothing has been recorded since ${momentText(hive.last)}.`,
       untimed,
     );

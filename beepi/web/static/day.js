@@ -1,7 +1,7 @@
 // One day: its headline, moving bees against the usual range, passages, and the hives side by side.
 
 import { $, clamp, draw, frame, html, listEvents, listen, markChanges, roundStep, scale } from "./drawing.js";
-import { STEP, addReach, counted, figure, findChanges, findGaps, mean, usualRange } from "./series.js";
+import { STEP, addReach, cautions, counted, figure, findChanges, findGaps, mean, usualRange } from "./series.js";
 import { HOUR, clockText, dayOf, dayText, hourOf, now } from "./times.js";
 
 // `rows` start a week before the day.
@@ -130,8 +130,8 @@ function readable(chart, { svg, x, top, bottom }, { points, gaps }, describe) {
     const { start, end, point, gap } = stops[(index = clamp(chosen, 0, stops.length - 1))];
     cursor.setAttribute("d", `M${x((start + end) / 2)},${top}V${bottom}`);
     if (gap) return (readout.textContent = `${spanText(gap)}: ${gap.reason}`);
-    const { simulated, clock_synced, status, reason } = point.kind;
-    const notes = [simulated && "simulated", clock_synced === 0 && "clock not set", status === "partial" && `partial: ${reason}`];
+    const { clock_synced, status, reason } = point.kind;
+    const notes = [...cautions([point]), clock_synced === 0 && "clock not set", status === "partial" && `partial: ${reason}`];
     readout.textContent = [`${clockText(start)}: ${describe(point)}`, ...notes.filter(Boolean)].join(" · ");
   }
   function nearest(across) {
@@ -147,8 +147,8 @@ export function showFleet(hives, rowsOfEach, from, chosen, choose) {
   const x = scale(from, dayOf(from, 1), 0, 240);
   const cards = hives.map((hive, i) => {
     const note = days[i].length ? `average ${figure(mean(days[i]))}` : "no counts";
-    const simulated = days[i].some((point) => point.kind.simulated) ? ", simulated" : "";
-    const card = html("button", "", html("b", "", hive || "Unnamed"), html("span", "muted", note + simulated));
+    const notes = [note, ...cautions(days[i], days.flat())].join(", ");
+    const card = html("button", "", html("b", "", hive || "Unnamed"), html("span", "muted", notes));
     const svg = draw(card, "svg", { viewBox: "0 0 240 64", preserveAspectRatio: "none", "aria-hidden": true });
     for (const { start, end, type } of findGaps(addReach(rowsOfEach[i], STEP), from, dayOf(from, 1))) {
       draw(svg, "rect", { class: type, x: x(start), width: x(end) - x(start), height: 64 });

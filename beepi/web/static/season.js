@@ -1,7 +1,7 @@
 // The season: a column for each day, a row for each hour on the reader's clock.
 
 import { $, clamp, draw, frame, listEvents, listen, markChanges, scale } from "./drawing.js";
-import { addReach, counted, figure, findChanges, findGaps, mean, quantile } from "./series.js";
+import { addReach, cautions, counted, figure, findChanges, findGaps, mean, quantile } from "./series.js";
 import { HOUR, clockText, dayOf, dayText, shortDayText, toDate } from "./times.js";
 
 const SHADES = 16;
@@ -32,7 +32,7 @@ function fillCells(rows, days, to) {
 
 function describe({ moving, points, gap }) {
   if (moving === null) return gap?.reason ?? "No capture was recorded";
-  const notes = [points.some((point) => point.kind.simulated) && "simulated", gap?.type === "failed" && gap.reason];
+  const notes = [...cautions(points), gap?.type === "failed" && gap.reason];
   return [`${figure(moving)} moving bees`, ...notes.filter(Boolean)].join(" · ");
 }
 

@@ -18,21 +18,32 @@ export async function fetchRows(hives, from, to, step) {
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
   return answer.map(({ kinds, rows }) =>
-    rows.map(([at, kind, captures, moving, beesIn, beesOut]) => (
-      { at: from + at, kind: kinds[kind], captures, moving, beesIn, beesOut }
+    rows.map(([at, kind, captures, moving, beesIn, beesOut, seconds, passageSeconds]) => (
+      { at: from + at, kind: kinds[kind], captures, moving, beesIn, beesOut, seconds, passageSeconds }
     )),
   );
 }
 
-// Null when no row has the figure: missing is never zero.
+// Weighed by footage. Null when no row has the figure: missing is never zero.
 export function mean(rows, key = "moving") {
-  let sum = 0, captures = 0;
+  let sum = 0, footage = 0;
   for (const row of rows) {
     if (row[key] === null) continue;
-    sum += row[key] * row.captures;
-    captures += row.captures;
+    const seconds = key === "beesIn" || key === "beesOut" ? row.passageSeconds : row.seconds;
+    sum += row[key] * seconds;
+    footage += seconds;
   }
-  return captures ? sum / captures : null;
+  return footage ? sum / footage : null;
+}
+
+// What to know about the counts that went into one figure. `beside` are those that it is compared with.
+export function cautions(points, beside = points) {
+  const revisions = (rows) => [...new Set(rows.map((row) => row.kind.revision))].sort();
+  return [
+    points.some((point) => point.kind.simulated) && "simulated",
+    points.some((point) => point.kind.fps_guessed) && "frame rate guessed",
+    points.length && revisions(beside).length > 1 && `counting revision ${revisions(points).join(" and ")}`,
+  ].filter(Boolean);
 }
 
 export function quantile(values, part) {
@@ -90,6 +101,7 @@ export function findChanges(rows, from) {
     if (before.model !== kind.model) add("model", `Model changed from ${before.model} to ${kind.model}`);
     else if (before.model_sha256 !== kind.model_sha256) add("model", `Model changed: another ${kind.model}`);
     if (before.tier1 !== kind.tier1) add("model", `Motion detector changed from ${before.tier1} to ${kind.tier1}`);
+    if (before.revision !== kind.revision) add("model", `Way of counting changed from revision ${before.revision} to ${kind.revision}`);
     const moved = new Set(Object.keys(VIEW).filter((key) => before[key] !== kind[key]).map((key) => VIEW[key]));
     if (moved.size) add("view", `View changed: ${[...moved].join(", ")}`);
   });
