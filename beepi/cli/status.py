@@ -46,16 +46,15 @@ def _print_status(report: "ServiceStatus") -> None:
         left = max(0, round(datetime.fromisoformat(report.next_capture_at).timestamp() - time.time()))
         wait = f"{left} s" if left < 120 else f"{left // 60} min"
         upcoming = f"{_local(report.next_capture_at)}, in {wait}"
-    lines = {"Hive": report.hive, "Next capture": upcoming, "Unsent": f"{report.unsent:,}"}
+    unsent = "not known" if report.unsent is None else f"{report.unsent:,}"
+    lines = {"Hive": report.hive, "Next capture": upcoming, "Unsent": unsent}
     if report.unsaved:
         lines["Unsaved"] = f"{report.unsaved:,} (being captured, or waiting for the database)"
-    if report.damaged_databases:
-        lines["Damaged"] = ", ".join(report.damaged_databases)
-    for label, text in lines.items():
+    for label, text in (*lines.items(), *(("Database", notice) for notice in report.damage_notices)):
         print(f"{label:14}{printable(text)}")
 
     if not report.captures:
-        return print("\nNo captures yet.")
+        return None if report.damage else print("\nNo captures yet.")
     hives = ["Hive", *(printable(record.hive or "-") for record in report.captures)]
     of_others = any(record.hive != report.hive for record in report.captures)  # a fleet, or an archive
     heading, *names = (hive.ljust(2 + max(map(len, hives))) if of_others else "" for hive in hives)

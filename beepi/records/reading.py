@@ -1,6 +1,7 @@
 """Reads a database without changing it, without write access, and without loading sqlite-utils."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,12 +12,18 @@ from beepi.errors import OutputError
 from beepi.records.record import OLDER
 from beepi.system.files import cause_of
 
+_CURE = (
+    "; if it is beepi's, it is damaged, and heals at the next `beepi run`, `beepi collect` or "
+    "`beepi count --db` that uses it"
+)
+
 
 class DatabaseError(OutputError):
     def __init__(self, path: Path, cause: sqlite3.Error) -> None:
-        super().__init__(f"{path}: {cause}")
         code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
         self.damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        self.cause = str(cause)
+        super().__init__(f"{path}: {cause}{_CURE if self.damaged else ''}")
         self.full = code == sqlite3.SQLITE_FULL
         self.unwritable = (
             code == sqlite3.SQLITE_IOERR
@@ -35,17 +42,27 @@ def explained(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def read_only(path: Path, lock_wait: float = 5) -> Iterator[sqlite3.Connection]:
-    """A database that does not exist reads as one without tables."""
+def read_only(path: Path, lock_wait: float = 5, lengthy: bool = False) -> Iterator[sqlite3.Connection]:
+    """A database that does not exist reads as one without tables.
+
+    A `lengthy` read makes a log if the file is this user's, so that a writer can safely come meanwhile.
+    """
     with explained(path):
         # With no log beside it nobody has it open, and plain read-only mode would need to create one.
         in_use = Path(f"{path.resolve()}-wal").exists()
-        mode = "mode=ro" if in_use else "immutable=1"
+        mode = "mode=ro" if in_use or (lengthy and _is_mine(path)) else "immutable=1"
         address = f"{path.absolute().as_uri()}?{mode}" if path.exists() else ":memory:"
-        with closing(sqlite3.connect(address, uri=True, timeout=lock_wait)) as connection:
+        with closing(
+            sqlite3.connect(address, uri=True, timeout=lock_wait, check_same_thread=False)
+        ) as connection:
             connection.row_factory = sqlite3.Row
             _supply_added_keys(connection)
             yield connection
+
+
+def _is_mine(path: Path) -> bool:
+    writable = os.access(path.resolve().parent, os.W_OK, effective_ids=True)
+    return writable and path.exists() and os.geteuid() in (0, path.stat().st_uid)
 
 
 def _supply_added_keys(connection: sqlite3.Connection) -> None:

@@ -1,60 +1,49 @@
 """The SQLite database: records, the queue of those not yet published, and the service's memory."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from sqlite_utils import Database
 
 from beepi.errors import OutputError
+from beepi.records.damage import note_damage
+from beepi.records.healing import heal_if_ours, settle
+from beepi.records.identity import LOCK_WAIT_SECONDS, check
 from beepi.records.migrations import collector_migrations, migrations
-from beepi.records.reading import DatabaseError, explained, has_table, read_only, recall
+from beepi.records.reading import DatabaseError, explained, recall
 from beepi.records.record import KEYS, Record
 from beepi.records.standing import RecordingNames, choose_standing
 
-_LOCK_WAIT_SECONDS = 30
 _INSERT = f"""INSERT INTO counts ({", ".join(f'"{key}"' for key in KEYS)})
     VALUES ({", ".join(f":{key}" for key in KEYS)}) ON CONFLICT DO NOTHING"""
 
 
-class NewerDatabase(OutputError):
-    """It has a schema that this version does not know."""
-
-
-def check(path: Path, thorough: bool = False, lock_wait: float = _LOCK_WAIT_SECONDS) -> None:
-    """Refuse a newer or damaged database. Read-only, since even closing a writer folds the log into it."""
-    with read_only(path, lock_wait) as connection:
-        if has_table(connection, migrations.migrations_table):
-            query = f"SELECT name FROM {migrations.migrations_table} WHERE migration_set = ?"
-            if {name for (name,) in connection.execute(query, [migrations.name])} - _known_steps():
-                raise NewerDatabase(f"{path}: written by a newer beepi; upgrade beepi to use it")
-        if thorough and connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-            error = DatabaseError(path, sqlite3.DatabaseError("it fails SQLite's own check"))
-            error.damaged = True
-            raise error
-
-
-@cache
-def _known_steps() -> set[str]:
-    with closing(Database(memory=True)) as empty:
-        return {step.name for step in migrations.pending(empty)}
+class Replaced(OutputError):
+    """The file at the path is no longer the one that is open."""
 
 
 class Store:
-    """One connection, for the thread that opened it."""
+    """One connection, for the thread that opened it. It refuses, unchanged, a file that is not beepi's."""
 
-    def __init__(self, path: Path, lock_wait: float = _LOCK_WAIT_SECONDS) -> None:
+    def __init__(self, path: Path, lock_wait: float | None = None) -> None:
+        """A caller that sets no `lock_wait` has time: the whole file is checked first, and healed."""
         self.path = path
-        check(path, lock_wait=lock_wait)
+        if lock_wait is None:
+            heal_if_ours(path)
+            lock_wait = LOCK_WAIT_SECONDS
+        settle(path)
+        check(path, lock_wait)
         with self.explained():
             self.db = Database(sqlite3.connect(path.absolute(), timeout=lock_wait))
             try:
                 self._prepare()
+                self.file = path.stat()
             except BaseException:
                 self.close()
                 raise
@@ -64,6 +53,14 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def moved(self) -> bool:
+        """Whether its file has been deleted, renamed or replaced since it was opened."""
+        try:
+            return not os.path.samestat(self.file, self.path.stat())
+        except OSError:
+            return True
 
     def close(self) -> None:
         self.db.close()
@@ -124,11 +121,21 @@ class Store:
         self.db.execute("PRAGMA synchronous=FULL")  # a hive's power can go at any moment
         migrations.apply(self.db)
 
-    def explained(self) -> AbstractContextManager[None]:
-        return explained(self.path)
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            with explained(self.path):
+                yield
+        except DatabaseError as error:
+            if error.damaged:  # a running service then heals it at once
+                note_damage(self.path, error.cause)
+            raise
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        settle(self.path)
+        if self.moved:  # what went into the old file would be lost
+            raise Replaced(f"{self.path}: it was healed, moved or deleted while in use; try again")
         # Not `db.atomic()`: a stop signal can come between its steps, and leave the transaction open.
         with self.explained(), self.db.conn as connection:
             yield connection

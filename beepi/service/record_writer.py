@@ -2,19 +2,19 @@
 
 import errno
 import logging
+import os
 import shutil
-import time
 from collections import deque
 from contextlib import suppress
-from itertools import count
-from pathlib import Path
 from typing import Any
 
 from beepi.config.file import Config
 from beepi.errors import OutputError
+from beepi.records.identity import check
 from beepi.records.reading import DatabaseError, read_only, recall
 from beepi.records.record import Record
-from beepi.records.store import Store, check
+from beepi.records.store import Store
+from beepi.service.checkup import Checkup
 from beepi.service.clips import free_space
 from beepi.service.notify import feed_watchdog
 from beepi.service.unsaved import Unsaved
@@ -24,8 +24,7 @@ log = logging.getLogger(__name__)
 
 _LOCK_WAIT_SECONDS = 0.25  # no signal gets through while SQLite waits
 _NEARLY_FULL_BYTES = 200_000
-_SAVES_BETWEEN_CHECKS = 100
-_LARGEST_CHECKED_BYTES = 20_000_000  # a check cannot be interrupted, so it must be short
+_CHECKUP_WAIT_SECONDS = 1  # enough for most; a longer one goes on while records wait
 
 
 class RecordWriter:
@@ -37,19 +36,25 @@ class RecordWriter:
         self.databases = 0
         """How many it has opened. When this grows, other connections are to a file that has gone."""
         self._store: Store | None = None
-        self._inode = self._saves = 0
+        self._file: os.stat_result | None = None
+        self._checkup = Checkup(self._path, self._clips_dir)
         self._trouble: str | None = None
         self._unsaved = Unsaved(config.data_dir)
         self._records = deque(self._unsaved.left_behind)
         self._state: dict[str, Any] = {}
-        if (error := self._try_to_save()) and not (self._is_full(error) or getattr(error, "locked", False)):
+        error = self._try_to_save()
+        if error and not (self._is_full(error) or getattr(error, "locked", False) or self._checkup.damage):
             self.close()
             raise error
 
     def close(self) -> None:
-        if self._store:
-            self._store.close()
-            self._store = None
+        self._checkup.stop(_CHECKUP_WAIT_SECONDS)
+        self._close_store()
+
+    @property
+    def checking(self) -> bool:
+        """Records wait while the database is checked or healed."""
+        return self._checkup.running
 
     @property
     def waiting(self) -> int:
@@ -80,26 +85,31 @@ class RecordWriter:
 
     def save(self) -> bool:
         """True once nothing waits."""
-        if not (self._records or self._state):
+        if self._store and not (self._records or self._state or self._checkup.due):
             return True
         error = self._try_to_save()
         if error and str(error) != self._trouble:
             log.warning("%s; records wait, and counting goes on", error)
-        elif self._trouble and not error:
+        elif self._trouble and not (error or self.checking):
             log.info("%s takes records again", self._path)
         self._trouble = str(error) if error else None
-        return not error
+        return not (self._records or self._state)
 
     def _try_to_save(self) -> OutputError | None:
-        may_set_aside = True
+        may_heal = True
         while True:
             try:
-                self._write_database()
+                if self._checkup.due:
+                    self._close_store()
+                    self._checkup.start()
+                    self._checkup.wait(_CHECKUP_WAIT_SECONDS)
+                if not self.checking:
+                    self._write_database()
                 return None
             except OutputError as error:
-                if isinstance(error, DatabaseError) and error.damaged and may_set_aside:
-                    may_set_aside = False
-                    self._set_aside(error)
+                if isinstance(error, DatabaseError) and error.damaged and may_heal:
+                    may_heal = False
+                    self._checkup.damage = self._checkup.damage or error.cause
                 elif not (self._is_full(error) and free_space(self._clips_dir)):
                     return error
 
@@ -112,35 +122,23 @@ class RecordWriter:
         for key, value in self._state.items():
             store.remember(key, value)
         self._state.clear()
-        self._saves += 1
 
     def _checked_store(self) -> Store:
         """The check has a connection of its own: the writer's cache would hide damage on the disk."""
-        inode, size = _identify(self._path)
-        if inode != self._inode:  # someone moved or deleted it
-            self.close()
-        thorough = self._saves % _SAVES_BETWEEN_CHECKS == 0 and size <= _LARGEST_CHECKED_BYTES
-        check(self._path, thorough and not self._trouble, _LOCK_WAIT_SECONDS)
-        if not self._store:
+        if self._store and self._store.moved:
+            self._close_store()
+        if self._store:
+            check(self._path, _LOCK_WAIT_SECONDS)
+        else:
             self._store = Store(self._path, _LOCK_WAIT_SECONDS)
-            self._inode = _identify(self._path)[0]
-            self.databases += 1
+            self.databases += not (self._file and os.path.samestat(self._file, self._store.file))
+            self._file = self._store.file
         return self._store
 
-    def _set_aside(self, error: OutputError) -> None:
-        """Before closing it, or SQLite would fold the log into the damaged file."""
-        stem = f"{self._path.stem}-damaged-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
-        names = (self._path.with_name(f"{stem}{f'-{n}' if n else ''}.db") for n in count())
-        aside = next(name for name in names if not any(name.parent.glob(f"{name.name}*")))
-        try:
-            for suffix in ("-wal", "-shm", "-journal", ""):
-                with suppress(FileNotFoundError):
-                    Path(f"{self._path}{suffix}").rename(f"{aside}{suffix}")
-        except OSError as failure:
-            log.error("%s, and it cannot be set aside: %s", error, cause_of(failure))
-            return
-        log.error("%s; it is kept as %s, and a new database takes its place", error, aside.name)
-        self.close()
+    def _close_store(self) -> None:
+        if self._store:
+            self._store.close()
+            self._store = None
 
     def _write_file(self, record: Record) -> None:
         while True:
@@ -156,12 +154,3 @@ class RecordWriter:
             with suppress(OSError):
                 return error.full or shutil.disk_usage(self._path.parent).free < _NEARLY_FULL_BYTES
         return False
-
-
-def _identify(path: Path) -> tuple[int, int]:
-    """Inode and size."""
-    try:
-        status = path.stat()
-    except OSError:
-        return 0, 0
-    return status.st_ino, status.st_size

@@ -7,7 +7,7 @@ from flask import Blueprint, render_template
 
 from beepi.records.collector_state import CollectorState
 from beepi.records.queries import last_record, list_hives
-from beepi.records.reading import read_only
+from beepi.records.reading import DatabaseError, read_only
 from beepi.service.clips import RESERVE_BYTES
 from beepi.service.locks import is_collecting
 from beepi.service.status import read_status
@@ -22,7 +22,8 @@ def page() -> str:
     status = read_status(config)
     with suppress(OSError):  # no data folder yet
         disk = shutil.disk_usage(config.data_dir)
-    with read_only(config.database) as connection:
+    fleet, collector = [], None
+    with suppress(*[DatabaseError] if status.damage else []), read_only(config.database) as connection:
         fleet = [last_record(connection, hive.name) for hive in list_hives(connection)]
         collector = CollectorState.read(connection)
     captures = [record for record in status.captures if record.hive == config.hive]

@@ -14,7 +14,19 @@ from beepi.system import clock
 from beepi.tools.doctor import box, camera, examination
 
 FAKE_CAMERA = Path(__file__).parents[1] / "support/fake_camera"
-CHECKS = ["config", "camera", "light", "focus", "bees", "models", "disk", "clock", "broker", "power"]
+CHECKS = [
+    "config",
+    "camera",
+    "light",
+    "focus",
+    "bees",
+    "models",
+    "disk",
+    "database",
+    "clock",
+    "broker",
+    "power",
+]
 
 
 def configured(folder, text=""):

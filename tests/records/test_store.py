@@ -46,6 +46,6 @@ def test_a_database_from_a_newer_beepi_is_refused_untouched(tmp_path):
 def test_another_kind_of_file_is_refused_untouched(tmp_path):
     path = tmp_path / "notes.db"
     path.write_text("my notes\n" * 50)
-    with pytest.raises(OutputError, match=r"notes\.db: file is not a database"):
+    with pytest.raises(OutputError, match=r"notes\.db: not a beepi database"):
         Store(path)
     assert path.read_text() == "my notes\n" * 50

@@ -1,7 +1,9 @@
 import errno
+import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -9,10 +11,13 @@ import pytest
 from support.command import a_record, database_rows
 
 from beepi.config.file import Config
-from beepi.records.store import NewerDatabase, Store
-from beepi.service import record_writer, unsaved
+from beepi.records.identity import NewerDatabase
+from beepi.records.store import Store
+from beepi.service import checkup, record_writer, unsaved
 from beepi.service.clips import clip_name
 from beepi.service.record_writer import RecordWriter
+from beepi.service.status import read_status
+from beepi.tools.doctor.box import check_database
 
 
 @pytest.fixture
@@ -69,23 +74,78 @@ def test_with_no_room_even_for_a_file_they_wait_in_memory(config, monkeypatch):
         assert (kept.save(), kept.recall("key"), stored(config)) == (True, 1, [record.id])
 
 
+def until_saved(kept):
+    while not kept.save() or kept.checking:
+        kept._checkup.wait(1)
+
+
+def damage(path, offset, content=b"?"):
+    """By another process: closing any descriptor of the file would drop this one's locks."""
+    program = f"f = open({str(path)!r}, 'r+b'); f.seek({offset}); f.write({content!r} * 4096); f.close()"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 @pytest.mark.parametrize("running", [False, True])
 @pytest.mark.parametrize("offset", [0, 4096])
-def test_a_damaged_database_is_set_aside_as_it_is(config, running, offset):
+def test_a_damaged_database_heals_and_its_owner_is_told(config, caplog, running, offset):
     with Store(config.database) as store:
-        store.add(a_record())
+        store.add(first := a_record())
     kept = RecordWriter(config) if running else None
+    damage(config.database, offset)
     if kept:
-        kept.add(a_record())
-    # By another process: closing any descriptor of the file would drop this one's locks.
-    damage = f"f = open({str(config.database)!r}, 'r+b'); f.seek({offset}); f.write(b'?' * 8192); f.close()"
-    subprocess.run([sys.executable, "-c", damage], check=True)
+        kept._checkup._next = 0  # a day has passed
     with closing(kept or RecordWriter(config)) as kept:
         kept.add(record := a_record())
+        until_saved(kept)
     (aside,) = config.data_dir.glob("beepi-damaged-*.db")
-    assert aside.read_bytes()[offset : offset + 8192] == b"?" * 8192
-    assert aside.with_suffix(".db-wal").exists() == running
+    assert aside.read_bytes()[offset : offset + 4096] == b"?" * 4096
+    assert stored(config) == [first.id, record.id]
+    (notice,) = read_status(config).damage_notices
+    assert "Nothing was lost" in notice and aside.name in notice and notice[:-1] in caplog.text
+
+
+def test_damage_that_doctor_finds_shows_in_status_and_a_running_service_heals_it(config):
+    with Store(config.database) as store:
+        store.add_all([a_record() for _ in range(100)])
+    with closing(RecordWriter(config)) as kept:
+        until_saved(kept)
+        damage(config.database, 20 * 4096)
+        assert check_database(config).verdict == "FAIL" and read_status(config).damage
+        until_saved(kept)
+    assert (read_status(config).damage, len(read_status(config).healings)) == (None, 1)
+
+
+def test_records_wait_while_a_long_healing_goes_on(config, monkeypatch):
+    Store(config.database).close()
+    damage(config.database, 0)
+    go, heal = threading.Event(), checkup.heal
+    monkeypatch.setattr(record_writer, "_CHECKUP_WAIT_SECONDS", 0)
+    monkeypatch.setattr(checkup, "heal", lambda *args: go.wait() and heal(*args))
+    with closing(RecordWriter(config)) as kept:
+        kept.add(record := a_record())
+        assert (kept.checking, len(unsaved.unsaved_files(config.data_dir))) == (True, 1)
+        go.set()
+        until_saved(kept)
     assert stored(config) == [record.id]
+
+
+@pytest.mark.parametrize("clip_bytes, heals", [(10, False), (2_000_000, True)])
+def test_clips_make_room_for_a_healing_but_never_in_vain(config, monkeypatch, clip_bytes, heals):
+    Store(config.database).close()
+    damage(config.database, 0)
+    config.clips_dir.mkdir()
+    (clip := config.clips_dir / clip_name("a", datetime(2027, 6, 1, tzinfo=UTC))).write_bytes(
+        bytes(clip_bytes)
+    )
+    disk = shutil.disk_usage("/")
+    monkeypatch.setattr(
+        shutil, "disk_usage", lambda _: disk._replace(free=500_000 + clip_bytes * (not clip.exists()))
+    )
+    with closing(RecordWriter(config)) as kept:
+        kept._checkup.wait(30)
+        kept.add(a_record())
+        assert (kept.waiting, clip.exists()) == (not heals, not heals)
+    assert ("to heal it, free" in str(read_status(config).damage)) != heals
 
 
 def test_a_database_that_is_moved_away_is_started_afresh(config):
@@ -116,6 +176,7 @@ def test_a_lock_at_the_start_is_waited_out_and_a_stray_file_is_passed_over(confi
         kept = RecordWriter(config)
         kept.add(record := a_record())
     with closing(kept):
+        until_saved(kept)
         assert (kept.save(), stored(config), stray.read_text()) == (True, [record.id], "{")
 
 

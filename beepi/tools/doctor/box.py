@@ -1,4 +1,4 @@
-"""Checks of the box itself: models, disk, clock, broker and power."""
+"""Checks of the box itself: models, disk, database, clock, broker and power."""
 
 import os
 import shutil
@@ -12,14 +12,16 @@ from beepi.classifiers.loading import shipped_names
 from beepi.config.file import Config
 from beepi.config.power import PowerSection
 from beepi.counting.analyser import Analyser
-from beepi.errors import BeepiError
+from beepi.errors import BeepiError, OutputError
 from beepi.mqtt.delivery import probe_broker
 from beepi.power.boards import SYSFS
 from beepi.power.halting import wake_alarm
 from beepi.power.sensors import SensorError, find_sensors
+from beepi.records.damage import healings_to_tell
+from beepi.records.healing import find_damage
 from beepi.sources.simulated import BEE_LENGTH, SimulatedHive
 from beepi.system import clock
-from beepi.system.files import cause_of
+from beepi.system.files import cause_of, os_errors
 from beepi.tools.doctor.finding import REINSTALL, Finding, failed, passed, skipped
 from beepi.vision.tier1 import check_tier1
 from beepi.vision.view import View
@@ -74,6 +76,25 @@ def check_disk(config: Config) -> Finding:
         fix = "run this with sudo; give data_dir to the user beepi; replace a card that has gone read-only"
         return failed(f"cannot write in {config.data_dir}: {cause_of(error)}", fix)
     return passed(f"{free / 1e9:.1f} GB free in {folder}")
+
+
+def check_database(config: Config) -> Finding:
+    path = config.database
+    try:
+        with os_errors(path):
+            if not path.exists():
+                return skipped("there is none yet")
+        with _as_owner_of(path.parent):
+            damage, healings = find_damage(path), healings_to_tell(path)
+    except OutputError as error:
+        return failed(str(error), "run this with sudo, or move that file out of data_dir")
+    if damage:
+        return failed(f"{path} is damaged: {damage}", "a running service now heals it; start it if it is not")
+    if lossy := [healing for healing in healings if healing.rows_may_be_lost]:
+        return failed(
+            lossy[-1].summary, f"check the card, then move {lossy[-1].kept_as} out of {path.parent}"
+        )
+    return passed(healings[-1].summary if healings else "every page reads")
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from beepi.tools.doctor.finding import Finding, crashed, failed, passed, skipped
 _BOX_CHECKS = {
     "models": box.check_models,
     "disk": box.check_disk,
+    "database": box.check_database,
     "clock": box.check_clock,
     "broker": box.check_broker,
     "power": box.check_power,
