@@ -1,19 +1,22 @@
 """The `[camera]` and `[clips]` sections."""
 
+import ipaddress
+import os
 import re
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from beepi.config.section import Section, Text, beside_config
+from beepi.sources.addresses import is_address
 from beepi.sources.base import MAX_FPS, MIN_FPS
 
 SIMULATED, PICAMERA = "simulated", "picamera"
 
 _USB_PREFIXES = "/dev/video", "/dev/v4l/"
-_LOOKS_LIKE_ADDRESS = re.compile(r"://|^\s*rtsps?:", re.IGNORECASE)
 _RTSP = re.compile(
-    r"(?P<scheme>rtsps?://)(?:[^/?#]*@)?(?P<host>(?:[\w.-]+|\[[\w:.%]+\])(?::\d{1,5})?)"
+    r"(?P<scheme>rtsps?://)(?:[^/?#]*@)?(?P<host>[\w.-]+|\[[\w:.%]+\])(?P<port>:\d{1,5})?"
     r"(?P<path>/[^?#@]*)?(?:[?#][^@]*)?"
 )
 
@@ -42,9 +45,9 @@ class CameraSection(Section):
         source = re.sub(r"(?i)^rtsps?://", lambda scheme: scheme[0].lower(), source)
         if source.startswith(_USB_PREFIXES) or _RTSP.fullmatch(source):
             return source
-        if _LOOKS_LIKE_ADDRESS.search(source):
+        if "://" in source or is_address(source, info.context or Path()):
             raise ValueError(
-                "an address must be rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH; "
+                "is no file, and an address must be rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH; "
                 "in a password, write / ? # @ as %2F %3F %23 %40"
             )
         return str(beside_config(source, info))
@@ -70,11 +73,31 @@ class CameraSection(Section):
 
     @property
     def label(self) -> str:
-        """The source without any password. Some cameras take theirs in the query, or as /password=..."""
+        """Made of parts that cannot be a secret: fixed words, an IP address, a path that exists.
+
+        An address's path may be a token, and one lost character joins that or the password to a host's name.
+        """
+        if address := _RTSP.fullmatch(self.source):
+            place = address["host"] + (address["port"] or "") if _is_ip(address["host"]) else "camera"
+            return address["scheme"] + place
+        is_usual = re.fullmatch(rf"{SIMULATED}|{PICAMERA}|/dev/video\d{{1,3}}", self.source)
+        return self.source if is_usual or os.path.lexists(self.source) else "camera.source"
+
+    @property
+    def identity(self) -> str:
+        """Tells cameras apart, and outlasts a new password. May hold a token: never show or store it."""
         if not (address := _RTSP.fullmatch(self.source)):
             return self.source
         path = address["path"] or ""
-        return address["scheme"] + address["host"] + ("" if "=" in path else path)
+        return address["scheme"] + address["host"] + (address["port"] or "") + ("" if "=" in path else path)
+
+
+def _is_ip(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return False
+    return "%" not in host  # any text can follow it
 
 
 class ClipsSection(Section):

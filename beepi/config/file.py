@@ -85,6 +85,12 @@ def load_config(path: Path) -> Config:
     return validated(Config, read_toml(path), str(path), path.absolute().parent)
 
 
+def load_storage(path: Path) -> Config:
+    """With only `data_dir` read, for a file whose other keys this version may refuse."""
+    table = {key: value for key, value in read_toml(path).items() if key.lower() == "data_dir"}
+    return validated(Config, table, str(path), path.absolute().parent)
+
+
 class ConfigFile:
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -1,6 +1,8 @@
 """What all sections of the configuration share."""
 
 import difflib
+import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
-from beepi.config.toml_file import lower_keys
+from beepi.config.toml_file import lower_keys, shown_key
 from beepi.errors import ConfigError
 
 
@@ -20,7 +22,7 @@ def _one_line(text: str) -> str:
 
 def beside_config(path: str | Path, info: ValidationInfo) -> Path:
     """systemd starts the service in /, so a relative path starts from the file that holds it."""
-    return (info.context or Path()) / Path(path).expanduser()
+    return (info.context or Path()) / os.path.expanduser(path)  # noqa: PTH111 (never raises)
 
 
 Text = Annotated[str, AfterValidator(_one_line)]
@@ -58,22 +60,27 @@ def validated(section: type[S], table: dict[str, Any], place: str, folder: Path 
     except ValidationError as error:
         # Misspelt keys first: they are often the cause of the rest.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise ConfigError(f"{place}: {'; '.join(_describe(one, section) for one in problems)}") from error
+        raise ConfigError(f"{place}: {'; '.join(_describe(one, section) for one in problems)}") from None
 
 
 def _describe(problem: Any, section: type[Section]) -> str:
-    key = ".".join(map(str, problem["loc"]))
+    key = ".".join(shown_key(str(part)) for part in problem["loc"])
     match problem["type"]:
         case "extra_forbidden":
             cause = f"unknown key (the nearest is {_nearest_key(key, section)})"
         case "value_error":
-            cause = str(problem["ctx"]["error"])
+            # The rule that was broken, without the value that some checks quote after it.
+            cause = re.split(r""", not ['"[{]""", str(problem["ctx"]["error"]))[0]
         case "model_type":
             cause = f"must be a section, written [{key}]"
         case "path_type":
             cause = "must be a path in quotes"
         case _:
-            cause = f"{problem['msg'].replace('Input should', 'must')}, not {problem['input']!r}"
+            cause = problem["msg"].replace("Input should", "must")
+            if problem["type"].startswith(("greater_than", "less_than")):  # any other value may be a secret
+                cause += f", not {problem['input']}"
+            elif problem["type"].endswith("_type") and isinstance(problem["input"], str):
+                cause += ", not text in quotes"
     return f"{key}: {cause}" if key else cause
 
 

@@ -1,5 +1,6 @@
 """Reads the TOML files that people write: the configuration, and an archive's settings."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         hint = _VALUE_HINT if str(error).startswith("Invalid value") else ""
-        raise ConfigError(f"{path}: not valid TOML: {error}{hint}") from error
+        # Its own words come first, and the place last. Between them it may quote the file.
+        words = re.findall(r"^[A-Za-z ]*[a-z](?: '[]=]+'[a-z /]*[a-z])?|\(at [\w ,]+\)$", str(error))
+        raise ConfigError(f"{path}: not valid TOML: {' '.join(words)}{hint}") from None
+
+
+def shown_key(key: str) -> str:
+    """A key in quotes can be anything, such as an address on the wrong side of its `=`."""
+    return key if re.fullmatch(r"[\w -]+", key) else '"..."'
 
 
 def lower_keys(table: dict[str, Any]) -> dict[str, Any]:
@@ -33,6 +41,6 @@ def lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     lowered = {}
     for key, value in table.items():
         if key.lower() in lowered:
-            raise ValueError(f"{key.lower()} is given twice, in different letter case")
+            raise ValueError(f"{shown_key(key.lower())} is given twice, in different letter case")
         lowered[key.lower()] = value
     return lowered

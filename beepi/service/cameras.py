@@ -1,5 +1,6 @@
 """From the `[camera]` section to a source. Each is imported when needed, since FFmpeg takes much memory."""
 
+import os
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from beepi.errors import SourceError
 from beepi.service.orders import Camera
 from beepi.sources.base import Source, Stream
 from beepi.sources.live import Recording
+from beepi.system.files import os_errors
 from beepi.vision.frame import Frame
 
 CAMERA_FPS = 24.0
@@ -36,6 +38,8 @@ def make_source(camera: Camera, scale: float = 1, recording: Recording | None = 
         return SimulatedHive(camera.seconds, fps, seed=random.getrandbits(32))
     from beepi.sources.video_file import VideoFile
 
+    with os_errors(camera.label, SourceError):  # a file's errors name it, and this may be no file's name
+        os.lstat(camera.source)
     return VideoFile(Path(camera.source), raw_fps=camera.fps, seconds=camera.seconds)
 
 

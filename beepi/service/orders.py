@@ -16,6 +16,7 @@ class Camera:
     kind: str
     is_live: bool
     label: str
+    identity: str = field(repr=False)
     source: str = field(repr=False)
     seconds: float
     fps: float | None
@@ -37,7 +38,7 @@ class CaptureSettings:
 
 def capture_settings(config: "Config") -> CaptureSettings:
     section, view = config.camera, config.view
-    camera = Camera(section.kind, section.is_live, section.label, **section.model_dump())
+    camera = Camera(section.kind, section.is_live, section.label, section.identity, **section.model_dump())
     quota = round(config.clips.quota_gb * 1e9)
     return CaptureSettings(config.hive, camera, config.clips_dir, quota, view.build(), view.model, view.tier1)
 

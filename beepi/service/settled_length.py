@@ -1,5 +1,6 @@
 """Keeps one bee length from capture to capture, since a wandering estimate would make the counts wander."""
 
+import hashlib
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
@@ -36,6 +37,8 @@ class SettledLength:
             self._state = _State(**deepcopy(state or {}))
         except TypeError:  # edited by hand; it can be measured again
             self._state = _State()
+        if (source := str(self._state.source)) and not source.startswith("#"):  # 0.1.0 stored it in full
+            self._state.source = _checksum(source)
 
     @property
     def state(self) -> dict[str, Any] | None:
@@ -47,7 +50,7 @@ class SettledLength:
         return self._state.width, self._state.height
 
     def choose(self, source: str, measure: Measure) -> BeeLength:
-        state = self._state
+        state, source = self._state, _checksum(source)
         if state.source == source and state.settled and state.captures_until_check:
             state.captures_until_check -= 1
             return BeeLength(state.settled, "settled")
@@ -55,6 +58,11 @@ class SettledLength:
         if (source, size) != (state.source, self.size):
             self._state = _State(source, *size)
         return _next_length(self._state, latest)
+
+
+def _checksum(source: str) -> str:
+    """Enough to notice another camera, and too little to give away a token in its address."""
+    return "#" + hashlib.sha256(source.encode(errors="replace")).hexdigest()[:4]
 
 
 def _next_length(state: _State, latest: Estimate) -> BeeLength:

@@ -46,7 +46,7 @@ def test_an_rtsp_stream_is_counted_and_kept_without_its_password(tmp_path, pictu
         outcome = capture(config)
     record = outcome.record
     assert (record.status, record.frames, record.dropped_frames) == ("ok", 48, 0)
-    assert record.source == f"rtsp://{host}/live"
+    assert record.source == f"rtsp://{host}"
     assert_clip_matches(config, record)
     assert "hunter" not in f"{outcome} {config!r} {config} {source_of(config)!r}"
     assert b"hunter" not in (config.clips_dir / record.clip).read_bytes()
@@ -95,9 +95,9 @@ def test_a_bad_address_is_refused_without_being_quoted(tmp_path, source):
 @pytest.mark.parametrize(
     ("source", "label"),
     [
-        ("rtsp://admin:hun@ter@cam:554/a/b", "rtsp://cam:554/a/b"),
+        ("rtsp://admin:hun@ter@cam:554/a/b", "rtsp://camera"),
         ("rtsps://[fd00::1]/user=admin_password=hunter.sdp", "rtsps://[fd00::1]"),
-        ("/dev/v4l/by-id/usb-cam", "/dev/v4l/by-id/usb-cam"),
+        ("/dev/v4l/by-id/usb-cam", "camera.source"),
     ],
 )
 def test_labels(tmp_path, source, label):
