@@ -26,9 +26,9 @@ def serve(config: Path, db: Path | None, port: int | None, host: str | None) -> 
         raise UsageError("--db takes neither --config nor --host")
     with suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        from beepi.web.server import address_of, open_archive_server, open_server
+        from beepi.web.server import open_archive_server, open_server
 
         server = open_archive_server(db, port) if db else open_server(config, host, port)
         os.nice(5)  # captures come first
-        print(f"The page is at {address_of(server)}  (Ctrl-C stops it)", flush=True)
+        print(f"The page is at {server.address}  (Ctrl-C stops it)", flush=True)
         server.run()

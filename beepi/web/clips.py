@@ -3,11 +3,11 @@
 import math
 import os
 import stat
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from flask import Blueprint, Response, abort, render_template, request
 from werkzeug.datastructures import ContentRange
-from werkzeug.wsgi import wrap_file
 
 from beepi.records.queries import record_of_clip
 from beepi.records.reading import read_only
@@ -16,7 +16,7 @@ from beepi.web.context import current_config
 
 blueprint = Blueprint("clips", __name__)
 
-_PER_PAGE = 20
+_PER_PAGE, _PIECE_BYTES = 20, 65536
 
 
 @blueprint.get("/clips")
@@ -37,20 +37,26 @@ def page() -> str:
 
 @blueprint.get("/clips/<name>")
 def video(name: str) -> Response:
-    """Not send_file: it follows links, and for a range it holds a thread as long as a player is paused."""
+    """Not send_file, which follows links."""
     file = _open(name)
     size = os.fstat(file.fileno()).st_size
-    # waitress sends Content-Length bytes from where the file stands.
-    response = Response(wrap_file(request.environ, file), mimetype="video/mp4", direct_passthrough=True)
-    response.accept_ranges, response.content_length = "bytes", size
+    response, (start, end) = Response(mimetype="video/mp4"), (0, size)
+    response.call_on_close(file.close)
     if request.range and len(request.range.ranges) == 1:
         if not (span := request.range.range_for_length(size)):
             file.close()
             return Response(status=416, headers={"Content-Range": f"bytes */{size}"})
-        file.seek(span[0])
-        response.status_code, response.content_length = 206, span[1] - span[0]
-        response.content_range = ContentRange("bytes", *span, size)
+        start, end = span
+        response.status_code, response.content_range = 206, ContentRange("bytes", start, end, size)
+    response.response = _pieces(file, start, end)
+    response.accept_ranges, response.content_length = "bytes", end - start
     return response
+
+
+def _pieces(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
+    file.seek(start)
+    while piece := file.read(min(_PIECE_BYTES, end - file.tell())):
+        yield piece
 
 
 def _open(name: str) -> BinaryIO:

@@ -6,7 +6,8 @@ import socket
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, request, session
+from flask import Flask, Response, abort, redirect, request, session
+from flask.typing import ResponseReturnValue
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; "
@@ -17,10 +18,14 @@ _HEADERS = {
 }
 
 
+def own_names(further: Iterable[str]) -> list[str]:
+    box = socket.gethostname().partition(".")[0]
+    return [name.lower() for name in ["localhost", box, f"{box}.local", *further]]
+
+
 def protect(app: Flask, names: Iterable[str], shared: bool) -> None:
     """Only a `shared` page, which has a password, answers to other names than localhost."""
-    box = socket.gethostname().partition(".")[0]
-    known = {name.lower() for name in ["localhost", *([box, f"{box}.local", *names] if shared else [])]}
+    known = own_names(names) if shared else ["localhost"]
     app.secret_key = secrets.token_bytes(32)
     app.config.update(SESSION_COOKIE_NAME="beepi", SESSION_COOKIE_SAMESITE="Lax")
     app.jinja_env.globals["csrf_token"] = csrf_token
@@ -31,6 +36,15 @@ def protect(app: Flask, names: Iterable[str], shared: bool) -> None:
         name = _host_name(request.host)
         if name not in known and not _is_address(name):
             abort(400, "The page does not answer to this name. Use the box's address, or see web.names.")
+
+    @app.before_request
+    def insist_on_tls() -> ResponseReturnValue | None:
+        if request.is_secure or not app.config["SESSION_COOKIE_SECURE"]:
+            return None
+        # Not for good, since loopback may have this address next. Without a port, plain HTTP came to 80.
+        port = urlsplit(request.host_url).port
+        place = request.url.removeprefix(request.host_url)
+        return redirect(f"https://{request.host}{'' if port else ':80'}/{place}")
 
     app.before_request(_check_origin)
     app.after_request(_add_headers)
