@@ -38,7 +38,7 @@ check_system() {
 prepare_system() {
     camera=python3-picamera2
     [ -e "$root/etc/rpi-issue" ] || camera=  # another Debian, with a USB or network camera
-    system "$project/scripts/install-system-packages.sh" python3-venv $camera
+    system "$project/scripts/install-system-packages.sh" openssl python3-venv $camera
     getent passwd beepi > /dev/null ||
         system useradd --system --user-group --home-dir /var/lib/beepi --shell /usr/sbin/nologin beepi
     for group in video render i2c; do
@@ -102,6 +102,20 @@ switch_to() {
         system systemctl restart $started
 }
 
+# The service's user can write the configuration and plant links, so root leaves both to that user.
+as_beepi() {
+    (cd / && system setpriv --reuid beepi --regid beepi --init-groups --no-new-privs \
+        env -i HOME=/var/lib/beepi PATH=/usr/bin:/bin ORT_DISABLE_TELEMETRY=1 setsid --wait "$@" 9<&-) < /dev/null
+}
+
+# The new version may have migrated the database, and stored rows since.
+hand_back_data() {
+    [ "$release" -ef "$opt/current" ] || return 0
+    system systemctl stop $started
+    as_beepi "$release/bin/python" -I -m beepi.service.rollback "$etc/beepi.toml" "$previous/bin/beepi" ||
+        echo "install.sh: the data could not be handed back to the previous version, and is as it was" >&2
+}
+
 remove_unused_releases() {
     for old in "$opt"/releases/*; do
         [ "$old" -ef "$opt/current" ] || rm -rf "$old"
@@ -115,7 +129,7 @@ finish_install() {
     if [ $status -ne 0 ]; then
         if [ -z "$previous" ]; then
             outcome="the installation failed"
-        elif [ -z "$switching" ] || switch_to "$previous"; then
+        elif [ -z "$switching" ] || { hand_back_data; switch_to "$previous"; }; then
             outcome="the upgrade failed; the previous version stays in place"
         else
             outcome="the upgrade failed, and the previous version does not start either"
@@ -126,9 +140,10 @@ finish_install() {
 }
 
 web_port() {
-    "$python" -I -c 'import sys, tomllib
-print(int(tomllib.loads(sys.stdin.buffer.read().decode("utf-8-sig"))["web"]["port"]))' \
-        < "$etc/beepi.toml" 2> /dev/null || echo 8080
+    port=$(as_beepi "$python" -I -c 'import sys, tomllib
+print(int(tomllib.loads(open(sys.argv[1], encoding="utf-8-sig").read())["web"]["port"]))' \
+        "$etc/beepi.toml" 2> /dev/null) || true
+    case $port in "" | *[!0-9]*) echo 8080 ;; *) echo "$port" ;; esac
 }
 
 install_beepi() {
@@ -151,7 +166,8 @@ install_beepi() {
     switch_to "$release" || exit 1
     echo "$("$release/bin/beepi" --version) is installed. Its settings are in $etc/beepi.toml."
     host=$(uname -n)
-    echo "Aim the camera and read the counts at: http://${host%%.*}.local:$(web_port)"
+    echo "Aim the camera and read the counts at: https://${host%%.*}.local:$(web_port)"
+    echo "A browser warns once that the box made its own certificate; docs/install.md says how to go on."
     echo "The password, kept in $etc/web-password, is: $(cat "$etc/web-password")"
     echo "Check the box with: sudo beepi doctor"
 }

@@ -1,22 +1,32 @@
 """The installer under a scratch root. pip and the system's commands are stand-ins that keep a log."""
 
+import json
 import os
 import re
 import shlex
+import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from support.broker import wait_until
 
 from beepi.config.file import load_config
+from beepi.records.store import Store
 
 ROOT = Path(__file__).parents[2]
+UNITS = "beepi.service beepi-halt.path beepi-web.service"
 
 # Fails once, sending any SIGNAL, at the first command that starts with the words in the file `fail`.
 STEP = """
 echo "$*" >> "$TRIAL/log"
+if [ "$1" = setpriv ]; then  # its command runs, as the tests' own user
+    while [ "$1" != setsid ]; do shift; done
+    exec "$@"
+fi
 [ -e "$TRIAL/fail" ] || exit 0
 case "$*" in "$(cat "$TRIAL/fail")"*) ;; *) exit 0 ;; esac
 rm "$TRIAL/fail"
@@ -121,7 +131,7 @@ def test_the_page_gets_a_password_that_only_root_can_read(box):
     output = box.install().stdout
     password = file.read_text()
     assert re.fullmatch(r"[a-z]{12}\n", password) and file.stat().st_mode & 0o777 == 0o600
-    assert password in output and re.search(r"http://\S+\.local:\d+", output)
+    assert password in output and re.search(r"https://\S+\.local:\d+", output)
     assert password in box.install().stdout
     file.write_text("")
     assert box.install().returncode == 0 and file.read_text() not in ("", password)
@@ -171,6 +181,45 @@ def test_a_failed_or_interrupted_upgrade_leaves_the_old_version(used_box, step, 
     assert (used_box.current.resolve(), used_box.files()) == (old, before)
     restarts = sum(line.startswith("systemctl restart") for line in used_box.log)
     assert restarts == {"sync": 2, "systemctl restart": 3}.get(step, 1)
+
+
+def schema(database):
+    with closing(sqlite3.connect(database)) as connection:
+        steps = connection.execute("SELECT migration_set, name FROM _sqlite_migrations").fetchall()
+        return sorted(steps), set(connection.execute("SELECT name, sql FROM sqlite_master"))
+
+
+def test_after_a_failed_start_the_old_version_gets_its_schema_back_with_every_row(used_box):
+    released = ROOT / "tests/releases/0.1.0/box"
+    data = shutil.copytree(released, used_box.folder / "other disk")
+    example = shutil.copy(released / "beepi.db", used_box.folder / "example.db")
+    database, unsaved = data / "beepi.db", next((data / "unsaved").iterdir())
+    used_box.config.write_text(f'data_dir = "{data}"\nrefused_by_the_new_version = true\n')
+    record = json.loads(unsaved.read_text())
+    unsaved.write_text(json.dumps(record | {"wasps": 1}))
+    with Store(database) as store:
+        store.db.executescript("""
+            ALTER TABLE counts ADD wasps; CREATE TABLE nests (id);
+            INSERT INTO _sqlite_migrations (migration_set, name, applied_at) VALUES ('beepi', 'wasps', '');
+            INSERT INTO counts (id, source, status, wasps) VALUES ('since', 'picamera', 'ok', 2);
+            INSERT INTO outbox (record_id) VALUES ('since')""")
+        before = {table: list(store.db[table].rows) for table in ("counts", "outbox", "state")}
+    (used_box.current / "bin/beepi").write_text(f'#!/bin/sh\ncp "{example}" "$5/beepi.db"\n')
+    real = f'case "$*" in *rollback*) exec {shlex.quote(sys.executable)} "$@" ;; esac'
+    used_box.program("step", f'if [ "$1" = python ]; then shift; {real}; exit; fi\n{STEP}')
+
+    result = used_box.install(fail="systemctl restart")
+    assert result.returncode == 1 and "with every row" in result.stdout, result.stderr
+    assert schema(database) == schema(example) and json.loads(unsaved.read_text()) == record
+    with closing(sqlite3.connect(database)) as connection:
+        connection.row_factory = sqlite3.Row
+        for table, rows in before.items():
+            after = [dict(row) for row in connection.execute(f"SELECT * FROM {table}")]
+            assert all(now.items() <= then.items() for now, then in zip(after, rows, strict=True))
+    assert "nests" in dict(schema(next(data.glob("beepi-newer-*.db")))[1])
+    Store(database).close()  # the next upgrade migrates it again
+    stop, hand_back, *_, start = used_box.log[used_box.log.index(f"systemctl stop {UNITS}") :]
+    assert hand_back.startswith("setpriv --reuid beepi") and start == stop.replace("stop", "restart")
 
 
 def test_a_failed_first_installation_can_be_run_again(box):
