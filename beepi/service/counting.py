@@ -79,7 +79,7 @@ class Counting:
         if self._settings.view.bee_length:
             length = BeeLength(self._settings.view.bee_length, "given")
         else:
-            length = lengths.choose(camera.label, self._estimate)
+            length = lengths.choose(camera.identity, self._estimate)
             size = lengths.size
         release_memory()
         with ClipDraft(self._settings, order.record_clip) as draft:
