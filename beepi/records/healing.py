@@ -160,7 +160,8 @@ def _rebuild(path: Path, draft: Path, meanwhile: Callable[[], None]) -> Healing:
             _mend_outbox(new, "outbox" in losses.tables)
         kept_as = _name_aside(path)
         (rows,) = new.execute("SELECT count(*) FROM counts").fetchone()
-        summary = f"{path.name} was damaged, and is healed with {rows:,} records. {_describe(losses)}."
+        records = f"{rows:,} record{'s' * (rows != 1)}"
+        summary = f"{path.name} was damaged, and is healed with {records}. {_describe(losses)}."
         healing = Healing(f"{summary} The damaged file is kept as {kept_as}", bool(losses.tables), kept_as)
         healings = [*(recall(new, HEALINGS) or []), asdict(healing)]
         new.execute("REPLACE INTO state (key, value) VALUES (?, ?)", [HEALINGS, json.dumps(healings)])
@@ -202,9 +203,12 @@ def _swap(path: Path) -> None:
     path, healed = path.resolve(), beside(path, "healed")
     if healed.exists():
         aside = path.with_name(str(past_healings(healed)[-1].kept_as))
-        for suffix in ("-wal", "-shm", "-journal", ""):
+        for suffix in ("-shm", "-wal", "-journal", ""):
             with suppress(FileNotFoundError):
-                put_in_place(Path(f"{path}{suffix}"), Path(f"{aside}{suffix}"))
+                if (old := Path(f"{path}{suffix}")).stat().st_size and suffix != "-shm":
+                    put_in_place(old, Path(f"{aside}{suffix}"))
+                else:
+                    old.unlink()
         note_damage(path, None)
         put_in_place(healed, path)
 

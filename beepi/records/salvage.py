@@ -94,9 +94,7 @@ class Salvage:
 
     def fill(self, new: sqlite3.Connection) -> Losses:
         with closing(self._model()) as model:
-            ours = {
-                row[1]: _Entry(*row[:3], None, row[4]) for row in model.execute("SELECT * FROM sqlite_master")
-            }
+            ours = {row[1]: _Entry._make(row) for row in model.execute("SELECT * FROM sqlite_master")}
             steps = model.execute(f"SELECT * FROM {_STEPS}").fetchall()
         entries = [*self._entries.values(), *ours.values()]
         # Indexes first: sorting for them afterwards would take more disk.

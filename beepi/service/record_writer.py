@@ -42,6 +42,7 @@ class RecordWriter:
         self._unsaved = Unsaved(config.data_dir)
         self._records = deque(self._unsaved.left_behind)
         self._state: dict[str, Any] = {}
+        self._unread: set[str] = set()
         error = self._try_to_save()
         if error and not (self._is_full(error) or getattr(error, "locked", False) or self._checkup.damage):
             self.close()
@@ -79,8 +80,11 @@ class RecordWriter:
     def recall(self, key: str) -> Any:
         if key in self._state:
             return self._state[key]
-        with suppress(OutputError, ValueError), read_only(self._path, _LOCK_WAIT_SECONDS) as connection:
-            return recall(connection, key)
+        with suppress(OutputError), read_only(self._path, _LOCK_WAIT_SECONDS) as connection:
+            with suppress(ValueError):
+                return recall(connection, key)
+            return None
+        self._unread.add(key)
         return None
 
     def save(self) -> bool:
@@ -120,8 +124,11 @@ class RecordWriter:
             store.add(self._records[0], self.publish)
             self._unsaved.remove(self._records.popleft())
         for key, value in self._state.items():
-            store.remember(key, value)
+            # A value that was worked out while the stored one could not be read must not displace it.
+            if key not in self._unread or store.recall(key) is None:
+                store.remember(key, value)
         self._state.clear()
+        self._unread.clear()
 
     def _checked_store(self) -> Store:
         """The check has a connection of its own: the writer's cache would hide damage on the disk."""

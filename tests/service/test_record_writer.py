@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import pytest
 from support.command import a_record, database_rows
 
-from beepi.config.file import Config
+from beepi.config.file import Config, load_config
 from beepi.records.identity import NewerDatabase
 from beepi.records.store import Store
 from beepi.service import checkup, record_writer, unsaved
@@ -18,6 +18,7 @@ from beepi.service.clips import clip_name
 from beepi.service.record_writer import RecordWriter
 from beepi.service.status import read_status
 from beepi.tools.doctor.box import check_database
+from beepi.web.app import create_app
 
 
 @pytest.fixture
@@ -115,8 +116,20 @@ def test_damage_that_doctor_finds_shows_in_status_and_a_running_service_heals_it
     assert (read_status(config).damage, len(read_status(config).healings)) == (None, 1)
 
 
-def test_records_wait_while_a_long_healing_goes_on(config, monkeypatch):
+def test_the_health_view_tells_of_damage_and_then_of_its_healing(tmp_path):
+    (file := tmp_path / "beepi.toml").write_text("data_dir = '.'")
+    config, client = load_config(file), create_app(file).test_client()
     Store(config.database).close()
+    damage(config.database, 0)
+    assert "The database is damaged" in client.get("/health").text
+    with closing(RecordWriter(config)) as kept:
+        until_saved(kept)
+    assert "Nothing was lost" in client.get("/health").text
+
+
+def test_records_wait_while_a_long_healing_goes_on(config, monkeypatch):
+    with Store(config.database) as store:
+        store.remember("length", 30)
     damage(config.database, 0)
     go, heal = threading.Event(), checkup.heal
     monkeypatch.setattr(record_writer, "_CHECKUP_WAIT_SECONDS", 0)
@@ -124,9 +137,11 @@ def test_records_wait_while_a_long_healing_goes_on(config, monkeypatch):
     with closing(RecordWriter(config)) as kept:
         kept.add(record := a_record())
         assert (kept.checking, len(unsaved.unsaved_files(config.data_dir))) == (True, 1)
+        assert kept.recall("length") is None
+        kept.remember("length", 99)
         go.set()
         until_saved(kept)
-    assert stored(config) == [record.id]
+    assert (stored(config), kept.recall("length")) == ([record.id], 30)
 
 
 @pytest.mark.parametrize("clip_bytes, heals", [(10, False), (2_000_000, True)])

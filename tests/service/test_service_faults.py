@@ -123,7 +123,7 @@ def test_publishing_moves_on_to_the_database_that_replaces_a_damaged_one(box, br
     for path in (box.database, box.data / "beepi.db-wal"):
         with path.open("r+b") as file:
             file.write(b"?" * path.stat().st_size)
-    wait_until(lambda: box.logged("it is kept as") and box.rows())
+    wait_until(lambda: box.logged("is healed with") and box.rows())
     first = box.rows()[0]["id"]
     wait_until(lambda: json.loads(counts().payload)["id"] == first)
 
