@@ -19,7 +19,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 from support.broker import Broker, wait_until  # noqa: E402
 from support.service import Box  # noqa: E402
 
-from beepi.records.store import check  # noqa: E402
+from beepi.records.healing import find_damage  # noqa: E402
 
 MOST_MEGABYTES, MOST_GROWTH_MEGABYTES, MOST_IDLE_SHARE = 200, 3, 0.001
 STOPS, MOST_STOP_SECONDS = 10, 2
@@ -44,7 +44,7 @@ def kills(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
         stored = sum(row["status"] == "ok" for row in rows[len(before) :])
         lost += sum(old != new for old, new in zip(before, rows, strict=False))
         lost += max(0, len(before) - len(rows)) + max(0, box.logged("motions") - stored)
-        check(box.database, thorough=True)
+        assert not find_damage(box.database)
     box.start("--captures", 1).wait()
     rows = box.rows()
     unpublished = {row["id"] for row in rows}

@@ -121,7 +121,8 @@ class Service:
             self._capturer.miss(gap.due, f"{cause}; no capture until {clock.utc_text(self._slots.due)}")
 
     def _may_halt(self, seconds: float) -> bool:
-        return self._on_schedule and not self._record_writer.waiting and self._capturer.power.halts(seconds)
+        busy = self._record_writer.waiting or self._record_writer.checking
+        return self._on_schedule and not busy and self._capturer.power.halts(seconds)
 
     def _halt(self) -> None:
         due, self._halting = self._slots.due, True
@@ -155,6 +156,8 @@ class Service:
         self._worker.stop()
         deadline = time.monotonic() + LAST_SAVE_SECONDS
         while not self._record_writer.save() and self._record_writer.waiting:
+            if self._record_writer.checking:  # healing a large database takes minutes on a Pi
+                deadline = time.monotonic() + LAST_SAVE_SECONDS
             if time.monotonic() > deadline:
                 raise OutputError(
                     f"{self._config.database}: cannot store {self._record_writer.waiting} record(s)"
