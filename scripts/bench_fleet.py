@@ -1,4 +1,4 @@
-"""Times `beepi collect` on 1,000 simulated boxes, and `beepi export` on a million rows."""
+"""Times `beepi collect` on 1,000 simulated boxes, a box's tally, and `beepi export` on a million rows."""
 
 import json
 import resource
@@ -20,10 +20,12 @@ from beepi.records.queries import last_record
 from beepi.records.reading import read_only
 from beepi.records.record import Record
 from beepi.records.store import Store
+from beepi.records.tallies import take_tally
 from beepi.system.clock import utc_text
 
 BOXES, EACH, LEAST_RATE = 1000, 20, 2000
 ROWS, FEW_ROWS, HIVES, MOST_GROWTH_MB = 1_000_000, 50_000, 20, 5
+TALLIED_ROWS = 100_000
 START = 1_750_000_000
 
 # A process's own peak. That from wait4() includes what its parent held when it forked.
@@ -82,12 +84,21 @@ def collect(folder: Path, sample: Record) -> bool:
     return rate >= LEAST_RATE and not lost
 
 
-def build(path: Path, rows: int) -> Path:
+def build(path: Path, rows: int, hives: int = HIVES) -> Path:
     with Store(path) as store:
         store.db.executescript("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF")
         with store.db.conn as connection:
-            connection.execute(FILL, {"rows": rows, "hives": HIVES, "every": EVERY, "start": START})
+            connection.execute(FILL, {"rows": rows, "hives": hives, "every": EVERY, "start": START})
     return path
+
+
+def tally(database: Path) -> None:
+    with read_only(database) as connection:
+        began = time.process_time()
+        size = len(take_tally(connection).model_dump_json())
+    print(
+        f"tally: {TALLIED_ROWS:,} rows in {time.process_time() - began:.2f} s and {size:,} bytes", flush=True
+    )
 
 
 def export(database: Path, options: str) -> tuple[float, float, int]:
@@ -113,6 +124,7 @@ def main() -> None:
             sample = last_record(connection, "hive-01")
         assert sample
         missed = [] if collect(folder, sample) else ["collect"]
+        tally(build(folder / "box.db", TALLIED_ROWS, hives=1))
         many = build(folder / "many.db", ROWS)
         for options in ("--format csv", "--by day"):
             (_, few_mb, _), (seconds, mb, lines) = export(few, options), export(many, options)

@@ -1,7 +1,6 @@
 """A collector's part in keeping a fleet whole: it checks each box's tally, and asks for what differs."""
 
 import math
-import sqlite3
 import time
 import uuid
 from collections import Counter
@@ -10,7 +9,8 @@ from typing import NamedTuple
 from beepi.mqtt.connection import Message
 from beepi.mqtt.topics import wanted_beside
 from beepi.records.collector_state import Shortfall
-from beepi.records.tallies import Gap, Sum, Sums, Tally, Wanted, sums_by_day, sums_by_period
+from beepi.records.store import Store
+from beepi.records.tallies import Gap, Sum, Sums, Tally, Wanted, held_days, sums_by_period
 
 FRUITLESS_TRIES = 2  # then the rows are ones that the collector refuses, or that only it has
 # The broker holds what is asked for, so a whole fleet must not send its history at once.
@@ -39,16 +39,16 @@ class Audit:
     def hear(self, topic: str, tally: Tally) -> None:
         self._tallies[topic] = tally
 
-    def check_next(self, connection: sqlite3.Connection) -> Finding:
+    def check_next(self, store: Store) -> Finding:
         """Call once the records that came before the tally are stored."""
         topic, tally = next(iter(self._tallies.items()))
         asked = self._asked.pop(topic, None)
         if asked and asked.id == tally.answered:
-            self._judge(connection, asked)
+            self._judge(store, asked)
             asked = None
         shortfalls, gaps, room = {}, list[Gap](), ROWS_PER_REQUEST
         for sums in tally.hives:
-            days = sums_by_day(connection, sums)
+            days = held_days(store, sums)
             lacking = _lacking(sums, sums_by_period(days, sums.last))
             since = min((period for period, rows in lacking.items() if rows), default=None)
             shortfalls[sums.hive] = Shortfall(sum(lacking.values()), since and f"{since}-01"[:10])
@@ -71,10 +71,10 @@ class Audit:
         message = Message(wanted_beside(topic), wanted.model_dump_json().encode(), retain=True)
         return Finding(shortfalls, message)
 
-    def _judge(self, connection: sqlite3.Connection, asked: Wanted) -> None:
+    def _judge(self, store: Store, asked: Wanted) -> None:
         for gap in asked.gaps:
             before = sums_by_period(gap.held, gap.last)
-            after = sums_by_period(sums_by_day(connection, gap), gap.last)
+            after = sums_by_period(held_days(store, gap), gap.last)
             self._fruitless.update((gap.hive, p) for p in gap.periods if before.get(p) == after.get(p))
 
 

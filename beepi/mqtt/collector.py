@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NoReturn, Self, TypeVar
@@ -18,10 +18,11 @@ from beepi.mqtt.delivery import refusal
 from beepi.mqtt.session import Arrival, Session
 from beepi.mqtt.topics import all_counts, tally_beside
 from beepi.records.collector_state import CollectorState
-from beepi.records.fleet_database import FleetDatabase, Replaced
+from beepi.records.fleet_database import FleetDatabase
 from beepi.records.healing import find_damage, heal
 from beepi.records.incoming import Incoming, NotARecord, parse_record
 from beepi.records.reading import DatabaseError
+from beepi.records.store import Replaced
 from beepi.records.tallies import Tally
 from beepi.system.clock import utc_text
 from beepi.system.files import os_errors, write_whole
@@ -51,33 +52,35 @@ class Collector:
 
     def run(self) -> NoReturn:
         """A new connection brings again what was not acknowledged, and every box's tally."""
-        loss = None
+        replaced = just_healed = False
         while True:
             try:
-                damage = _patiently(partial(find_damage, self._path)) if self._path.exists() else None
-                if damage:
-                    log.error("%s: %s", self._path, damage)
-                    loss = heal(self._path).summary.rstrip(".")
-                opened = _patiently(partial(FleetDatabase, self._path, _LOCK_WAIT_SECONDS))
-                with closing(opened) as self._store:
-                    self._begin(loss)
-                    loss = None
+                if self._path.exists() and (damage := _patiently(partial(find_damage, self._path))):
+                    self._heal(f"{self._path}: {damage}")
+                with _patiently(partial(FleetDatabase, self._path, _LOCK_WAIT_SECONDS)) as self._store:
+                    self._begin(replaced)
+                    replaced = just_healed = False
                     self._collect(until=time.monotonic() + _DAMAGE_CHECK_SECONDS)
             except Replaced:
-                loss = "the database was deleted or replaced"
+                replaced = True
             except DatabaseError as error:
-                if not error.damaged or loss:  # healing again at once would only fill the disk with copies
+                if not error.damaged or just_healed:  # another try would only fill the disk with copies
                     raise
-                log.error("%s", error)
-                loss = heal(self._path).summary.rstrip(".")
+                self._heal(str(error))
+                just_healed = True
 
-    def _begin(self, loss: str | None) -> None:
+    def _heal(self, damage: str) -> None:
+        log.error("%s", damage)
+        log.warning("%s", heal(self._path).summary)
+
+    def _begin(self, replaced: bool) -> None:
+        _patiently(self._store.prepare_to_collect)
         with self._store.explained():
             self._state = state = CollectorState.read(self._store.db.conn) or CollectorState(new_client_id())
         state.client_id, state.trouble = _lasting_id(self._path, state.client_id), None
         self._audit = Audit()
-        if loss:
-            self._note_loss(loss)
+        if replaced:
+            self._note_loss("the database was deleted or replaced")
         self._save_state()
 
     def _collect(self, until: float) -> None:
@@ -153,8 +156,7 @@ class Collector:
         self._heard.update(record.hive for record, _ in records)
 
     def _check_a_tally(self, session: Session) -> None:
-        with self._store.explained():
-            shortfalls, request = self._audit.check_next(self._store.db.conn)
+        shortfalls, request = self._audit.check_next(self._store)
         known = self._state.shortfalls
         if news := {hive: short for hive, short in shortfalls.items() if short != known.get(hive)}:
             for hive, (rows, since) in news.items():

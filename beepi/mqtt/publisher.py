@@ -48,6 +48,7 @@ class Publisher:
         self._latest: Latest | None = None
         self._asked = self._answered = 0  # requests for a pass over the outbox, and the last one finished
         self._all_sent = False
+        self._flushed = 0  # the last of those requests that came from `flush`
 
     def __enter__(self) -> Self:
         self._wakeup, self._wakeup_sender = socket.socketpair()
@@ -72,7 +73,7 @@ class Publisher:
     def flush(self, timeout: float) -> bool:
         """Wait until everything is published, or the broker turns out to be away. True if it all was."""
         with self._changed:
-            request = self._ask()
+            request = self._flushed = self._ask()
             return self._changed.wait_for(lambda: self._answered >= request, timeout) and self._all_sent
 
     def _ask(self) -> int:
@@ -121,11 +122,11 @@ class Publisher:
             with self._changed:
                 with suppress(BlockingIOError):
                     self._wakeup.recv(4096)
-                asked, latest = self._asked, self._latest
+                asked, flushed, latest = self._asked, self._flushed, self._latest
             if request is None or (asked != request and not backlog.passing):
+                resending.expect_records(last=flushed > (request or 0))
                 request = asked
                 backlog.start()
-                resending.expect_records()
             if time.monotonic() >= backlog.due:
                 backlog.step(delivery)
             resending.hear()

@@ -35,11 +35,12 @@ class Resending:
         self._request: bytes | None = None
         self._tally: Message | None = None
         self._answered: str | None = None
-        self.due = 0.0 if connection.settings.format == "record" else math.inf
+        self._tallies = connection.settings.format == "record"
+        self.due = 0.0 if self._tallies else math.inf
 
-    def expect_records(self) -> None:
-        """A new hive's first tally follows its first record, and not an hour later."""
-        if not self._names_the_hive:
+    def expect_records(self, last: bool) -> None:
+        """A tally follows at once on a hive's first record, and on the last before a halt."""
+        if self._tallies and (last or not self._names_the_hive):
             self.due = 0.0
 
     def hear(self) -> None:

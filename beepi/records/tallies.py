@@ -61,7 +61,12 @@ class Wanted(BaseModel):
     gaps: list[Gap]
 
 
-def sums_by_day(connection: sqlite3.Connection, span: Span) -> dict[str, Sum]:
+def held_days(store: Store, span: Span) -> dict[str, Sum]:
+    with store.explained():
+        return _sums_by_day(store.db.conn, span)
+
+
+def _sums_by_day(connection: sqlite3.Connection, span: Span) -> dict[str, Sum]:
     query = f"""SELECT substr(started_at, 1, {_DAY}), count(*), total(strftime('%s', started_at))
         FROM counts WHERE {_SHARED} GROUP BY 1"""
     return {day: Sum(rows, int(seconds)) for day, rows, seconds in connection.execute(query, vars(span))}
@@ -86,7 +91,9 @@ def take_tally(connection: sqlite3.Connection) -> Tally:
         ends = connection.execute(f"SELECT ({times}), ({times} DESC)", ever).fetchone()
         if ends[0]:
             span = Span(hive=hive, first=ends[0], last=ends[1])
-            hives.append(Sums(**vars(span), periods=sums_by_period(sums_by_day(connection, span), span.last)))
+            hives.append(
+                Sums(**vars(span), periods=sums_by_period(_sums_by_day(connection, span), span.last))
+            )
     return Tally(hives=hives, answered=recall(connection, _ANSWERED_KEY))
 
 
@@ -99,7 +106,7 @@ def answer(store: Store, wanted: Wanted) -> int:
         for gap in wanted.gaps:
             days = [
                 day
-                for day, own in sums_by_day(connection, gap).items()
+                for day, own in _sums_by_day(connection, gap).items()
                 if day.startswith(tuple(gap.periods)) and own != gap.held.get(day)
             ]
             condition = f"substr(started_at, 1, {_DAY}) IN (SELECT value FROM json_each(:days))"

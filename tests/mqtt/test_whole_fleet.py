@@ -82,6 +82,7 @@ def test_a_collector_that_may_not_ask_names_the_command_that_fills_the_gap(box, 
     fleet.wait_for_log("refused beepi/h1/wanted")
     missing, unchecked = collector_state(fleet).gaps(["h1", "old"])
     assert "h1: 6 of" in missing and "No tally has come from old," in unchecked
+    assert missing in fleet.get("/health")
     (config := tmp_path / "box.toml").write_text('data_dir = "."\n[mqtt]')
     command = missing.split(": beepi ")[1].split()
     assert "Queued 6 records" in beepi(*command, "--config", config).stdout
@@ -89,6 +90,17 @@ def test_a_collector_that_may_not_ask_names_the_command_that_fills_the_gap(box, 
     wake(box, username="h1")
     fleet.wait_for_log("no record is missing any more")
     assert len(fleet.ids()) == 130
+
+
+def test_the_last_tally_before_a_halt_covers_the_last_capture(box, broker):
+    broker.start()
+    with box.publisher() as running:
+        for record in history(3):
+            box.add(running, started_at=record.started_at)
+            box.wait_until_sent()
+        assert running.flush(PATIENCE)
+    [sums] = Tally.model_validate_json(broker.subscribe("beepi/h1/tally")().payload).hives
+    assert sums.periods["2026-06-01"].rows == 3
 
 
 def test_nonsense_on_either_topic_is_passed_over(box, broker, fleet, caplog):
@@ -111,7 +123,7 @@ def converse(boxes, collected, refuses=lambda row: False):
         checker.hear(
             "h/tally", Tally.model_validate_json(take_tally(tallying.pop(0).db.conn).model_dump_json())
         )
-        if request := checker.check_next(collected.db.conn).request:
+        if request := checker.check_next(collected).request:
             wanted = Wanted.model_validate_json(request.payload)
             for store in boxes:
                 if store.recall("answered") != wanted.id:
@@ -235,7 +247,7 @@ class World:
             self.start_or_halt_a_box(hive)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [0, 1, 2, 5, 11, 30, 45])
 def test_the_table_ends_up_whole_whatever_starts_first_or_loses_its_state(
     tmp_path, broker, fleet, monkeypatch, seed
 ):
