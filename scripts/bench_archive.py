@@ -10,19 +10,19 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from beepi.archive.jobs import Recipe
-from beepi.archive.ledger import settings_key
+from beepi.archive.footage import stamp
+from beepi.archive.memory import clock_text
 from beepi.archive.names import Naming
 from beepi.archive.plan import plan_clips
-from beepi.classifiers.loading import DEFAULT_MODEL
+from beepi.archive.run import Recipes
 from beepi.config.hive_settings import HiveSettings
 from beepi.counting.mp4 import write_mp4
 from beepi.counting.outputs import NO_OUTPUTS
-from beepi.records.files import CountedFile
+from beepi.records.files import RECORD_KEYS, CountedFile, enter_file
 from beepi.records.record import Record
 from beepi.records.store import Store
 from beepi.sources.simulated import SimulatedHive
-from beepi.vision.view import DEFAULT_TIER1, View
+from beepi.vision.view import View
 
 COUNTED_CLIPS, FINISHED_CLIPS = 50, 100_000
 LEAST_SPEEDUP, LONGEST_RESUME_SECONDS = 1.8, 10
@@ -69,18 +69,23 @@ def resume_seconds(scratch: Path) -> float:
     for path in paths:
         path.touch()
     clips = plan_clips(paths, Naming(), HiveSettings(View()), {}, print)
-    recipe = Recipe.load(DEFAULT_MODEL, DEFAULT_TIER1, NO_OUTPUTS)
+    settings = Recipes(NO_OUTPUTS, []).text(clips[0].settings)
     with Store(scratch / "1.db") as store:
         sample = next(store.db.query("SELECT * FROM counts"))
     with Store(scratch / "old.db") as store, store.db.conn as connection:
         for n, clip in enumerate(clips):
             named = {"source": clip.source, "hive": clip.hive, "started_at": clip.started_at}
-            store.insert(Record.from_row(sample | named | {"id": f"{n:036}"}))
-            stamp = 0, clip.path.stat().st_mtime_ns
-            entry = CountedFile(
-                clip.source, clip.capture, *stamp, "0" * 32, settings_key(clip, recipe), f"{n:036}"
+            store.insert(record := Record.from_row(sample | named | {"id": f"{n:036}"}))
+            identity = (
+                clip.source,
+                record.id,
+                *stamp(clip.path),
+                f"{n:032}",
+                f"{n:032}",
+                clock_text(clip.clock),
             )
-            connection.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", entry)
+            counted = {key: getattr(record, key) for key in RECORD_KEYS}
+            enter_file(connection, CountedFile(*identity, settings, 3, **counted))
     seconds = timed_count(scratch / "old", scratch / "old.db", FINISHED_CLIPS)
     print(f"resuming over {FINISHED_CLIPS:,} finished clips: {seconds:.1f} s")
     return seconds

@@ -5,16 +5,15 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-from beepi.archive.jobs import Recipe, in_this_process
+from beepi.archive.jobs import in_this_process
 from beepi.archive.names import Naming
 from beepi.archive.plan import hive_settings, plan_clips
-from beepi.archive.run import Batch, open_ledger
-from beepi.classifiers.loading import DEFAULT_MODEL
+from beepi.archive.run import Batch, Recipes, open_ledger
 from beepi.config.hive_settings import HiveSettings
 from beepi.counting.outputs import Outputs, check_request
 from beepi.errors import BeepiError
 from beepi.records.record import Record
-from beepi.vision.view import DEFAULT_TIER1, Coordinates, View
+from beepi.vision.view import Coordinates, View
 
 AnyPath = str | os.PathLike[str]
 
@@ -24,8 +23,8 @@ def count(
     *,
     bee_length: float | None = None,
     fps: float | None = None,
-    model: AnyPath = DEFAULT_MODEL,
-    tier1: str = DEFAULT_TIER1,
+    model: AnyPath | None = None,
+    tier1: str | None = None,
     entrance: Coordinates | None = None,
     hive_side: str | None = None,
     mask: str | Iterable[Coordinates] | None = None,
@@ -37,6 +36,8 @@ def count(
     passages: AnyPath | None = None,
     annotate: AnyPath | None = None,
     db: AnyPath | None = None,
+    recount: bool = False,
+    forget: bool = False,
 ) -> Record:
     """Count the bees in one clip. The arguments are the options of `beepi count`.
 
@@ -47,14 +48,18 @@ def count(
     outputs = Outputs(*map(_optional_path, (motions, passages, annotate)))
     view = View.parse(bee_length, entrance, hive_side, mask)
     check_request([clip], fps, outputs, database)
-    common = HiveSettings(view, fps, timezone)
+    common = HiveSettings(view, fps, timezone, None if model is None else os.fspath(model), tier1)
     hives = hive_settings(_optional_path(settings), common)
-    recipe = Recipe.load(os.fspath(model), tier1, outputs)
-    clips = plan_clips(
-        [clip], Naming(pattern, hive), common, hives, lambda line: warnings.warn(line, stacklevel=4)
-    )
-    with open_ledger(database) as ledger:
-        ((_, record),) = Batch(clips, recipe, ledger, raises=(BeepiError,)).records(in_this_process)
+    naming, recipes = Naming(pattern, hive), Recipes(outputs, [common, *hives.values()])
+    notices: list[str] = []
+    with open_ledger(database, pattern, hive, forget) as ledger:
+        memory = ledger.memory if ledger else None
+        clips = plan_clips([clip], memory.naming if memory else naming, common, hives, notices.append, memory)
+        batch = Batch(clips, recipes, ledger, in_this_process, recount, raises=(BeepiError,))
+        ((_, record),) = batch.records()
+        notices += batch.notices()
+    for notice in notices:
+        warnings.warn(notice, stacklevel=2)
     return record
 
 

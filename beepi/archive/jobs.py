@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from beepi.archive.plan import Clip
 from beepi.classifiers import Classifier, load_classifier
@@ -14,9 +14,13 @@ from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.counting.analyser import Analyser, BeeLength, Progress
 from beepi.counting.outputs import Outputs
 from beepi.errors import BeepiError, ModelError, SourceError
+from beepi.records.record import Measurement
 from beepi.sources.video_file import VideoFile
 from beepi.system.child import beat
 from beepi.vision.view import View
+
+if TYPE_CHECKING:
+    from beepi.records.files import Footage
 
 Size = tuple[int, int]
 _loaded: dict[tuple[str, str], Classifier] = {}
@@ -24,7 +28,7 @@ _open_model = lru_cache(maxsize=1)(OnnxClassifier)  # by content: `beepi.count()
 
 
 class Recipe(NamedTuple):
-    """What all the clips of a run share."""
+    """What clips share that are counted with one model."""
 
     model: str
     sha256: str
@@ -55,22 +59,40 @@ def _analyser(model: str, sha256: str, tier1: str, view: View) -> Analyser:
     return Analyser(view, model, tier1, classifier)
 
 
-class Count(NamedTuple):
-    """Gives a Measurement; or the size of the picture, if `lengths` has no bee length for that size."""
+class Probe(NamedTuple):
+    """Gives the size of the picture."""
 
     clip: Clip
     recipe: Recipe
-    lengths: dict[Size, BeeLength] | None
-    """None when the clip's length is given, or is its own affair."""
 
-    def run(self, progress: Progress) -> Any:
-        source, length = VideoFile(self.clip.path, self.clip.settings.fps), None
-        if self.lengths is not None:
-            with source.open() as stream:
-                if not (length := self.lengths.get(stream.size)):
-                    return stream.size
-        return self.recipe.analyser(self.clip.settings.view).analyse(
-            source, self.recipe.outputs, progress, length
+    def run(self, _progress: Progress) -> Size:
+        with _source(self.clip).open() as stream:
+            return stream.size
+
+
+class Counted(NamedTuple):
+    measurement: Measurement
+    footage: "Footage | None"
+
+
+class Count(NamedTuple):
+    clip: Clip
+    recipe: Recipe
+    length: BeeLength | None
+    """None when the clip's length is given, or is its own affair."""
+    identify: bool
+    """Also tell what the file holds, while it is still in the cache."""
+
+    def run(self, progress: Progress) -> Counted:
+        analyser = self.recipe.analyser(self.clip.settings.view)
+        measurement = analyser.analyse(_source(self.clip), self.recipe.outputs, progress, self.length)
+        if not self.identify:
+            return Counted(measurement, None)
+        from beepi.archive.footage import read_footage  # it loads the database's modules
+
+        frames = measurement.frames or 0
+        return Counted(
+            measurement, read_footage(self.clip.path, lambda: progress("counting", frames, frames))
         )
 
 
@@ -81,11 +103,14 @@ class Measure(NamedTuple):
     recipe: Recipe
 
     def run(self, progress: Progress) -> Any:
-        source = VideoFile(self.clip.path, self.clip.settings.fps)
-        return self.recipe.analyser(self.clip.settings.view).estimate(source, True, progress)[1]
+        return self.recipe.analyser(self.clip.settings.view).estimate(_source(self.clip), True, progress)[1]
 
 
-Job = Count | Measure
+def _source(clip: Clip) -> VideoFile:
+    return VideoFile(clip.path, clip.settings.fps)
+
+
+Job = Probe | Measure | Count
 Runner = Callable[[Iterable[Job], Progress], Iterator[tuple[Job, Any]]]
 """Gives each job with its result or its BeepiError, as they finish."""
 

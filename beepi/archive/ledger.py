@@ -1,52 +1,84 @@
-"""Which files are counted with which settings, so that a rerun can skip them."""
+"""Which clips are counted with which settings, and which record stands for each recording."""
 
-import hashlib
-import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
-from operator import eq
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
+from sqlite3 import Connection
 
-from beepi.archive.jobs import Recipe
+from beepi.archive.copies import Copy, is_better, may_be_copies, same_name, same_recording
+from beepi.archive.footage import byte_samples, read_footage, stamp
+from beepi.archive.memory import Memory, clock_text, stored_settings
 from beepi.archive.plan import Clip
+from beepi.config.hive_settings import HiveSettings
 from beepi.records import files
-from beepi.records.files import CountedFile
+from beepi.records.files import CountedFile, Footage
 from beepi.records.record import Record
-from beepi.records.standing import RecordingNames
+from beepi.records.standing import RecordingNames, choose_standing, set_superseded
 from beepi.records.store import Store
 
-_SAMPLE_BYTES = 1 << 16
+_COUNTING = {"sha256": "model", "fps": "frame rate", "bee_length": "bee length", "hive_side": "hive side"}
+_COUNTING |= {"tier1": "tier 1", "entrance": "entrance", "mask": "mask"}
+"""The settings that a count depends on, as users know them."""
 
 
 class Ledger:
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self._stamps: dict[str, tuple[int, int]] = {}
+    def __init__(self, store: Store, memory: Memory) -> None:
+        self.store, self.memory = store, memory
+        self._run = 1 + max([2, *(file.run for file in memory.files)])
+        self._relabelled: set[str] = set()
+        self._replaced: Counter[str] = Counter()
+        self._clashes: dict[str, str] = {}
+        """By record, a file that another has taken the name of."""
 
-    def finished(self, clips: Sequence[Clip], recipe: Recipe) -> dict[str, str]:
-        """The id of each clip's record, by source, where file and settings are the same. These now count."""
-        by_path: defaultdict[str, list[CountedFile]] = defaultdict(list)
-        by_size: defaultdict[tuple[str, int], list[CountedFile]] = defaultdict(list)
-        done, failed, superseded, moved = {}, set(), set(), []
-        for entry, status, is_superseded in files.counted_files(self.store):
-            by_path[entry.path].append(entry)
-            by_size[entry.path.rpartition("/")[2], entry.size].append(entry)
-            if status == "failed":
-                failed.add(entry.record_id)
-            elif is_superseded:
-                superseded.add(entry.record_id)
-        for clip in clips:
-            self._stamps[clip.source] = stamp = _stamp(clip.path)
-            if not (entries := [entry for entry in by_path.get(clip.source, ()) if entry[2:4] == stamp]):
-                moved += (entries := self._recognise(clip, by_size.get((clip.name, stamp[0]), [])))
-            settings = settings_key(clip, recipe)
-            for entry in entries:
-                if entry.settings == settings and entry.record_id not in failed:
-                    done[clip.source] = entry.record_id
-        files.enter_files(self.store, moved)
-        self.prefer((clip, done[clip.source]) for clip in clips if done.get(clip.source) in superseded)
+    def finished(self, clips: Sequence[Clip], text: Callable[[HiveSettings], str]) -> dict[str, CountedFile]:
+        """By source, the counts with the clip's settings. These now stand, under the clip's hive and time."""
+        done, labelled = {}, set()
+        with self.store.transaction() as connection:
+            for clip in clips:
+                if not (known := self.memory.known[clip.source]):
+                    continue
+                settings = text(clip.settings)
+                if (known[0].path, known[0].modified) != (clip.source, self.memory.stamps[clip.source][1]):
+                    self._follow(connection, clip, known)
+                if not (file := next((f for f in known if not _changes(f.settings, settings)), None)):
+                    continue
+                now = self._as_now(clip, file, settings)
+                if file.record_id in labelled:  # a copy earlier in this run has the say
+                    now = now._replace(hive=file.hive, started_at=file.started_at)
+                elif (now.hive, now.started_at) != (file.hive, file.started_at):
+                    files.label(connection, now.record_id, now.hive, now.started_at)
+                    self._relabelled.add(now.record_id)
+                labelled.add(file.record_id)
+                if file is not known[0]:
+                    self._replaced[_changes(known[0].settings, settings)] += 1
+                    now = now._replace(run=self._run)
+                if now.run <= 0:  # from 0.1.0, which chose among copies by their names alone
+                    now = now._replace(run=1 if file.superseded else 2)
+                if now != file:
+                    self._enter(connection, clip, now)
+                done[clip.source] = now
         return done
+
+    def add(self, clip: Clip, settings: str, record: Record, footage: Footage | None) -> Record:
+        """The record as stored. It replaces the file's earlier failures."""
+        identity = clip.source, record.id, *self.memory.stamps[clip.source], *byte_samples(clip.path)
+        counted = {key: getattr(record, key) for key in files.RECORD_KEYS}
+        file = CountedFile(*identity, clock_text(clip.clock), settings, self._run, **counted)
+        with self.store.transaction() as connection:
+            if (known := self.memory.known[clip.source]) and record.status != "failed":
+                was = known[0]
+                file = file._replace(started_at=self._as_now(clip, was, settings).started_at)
+                unchanged = "way of counting" if was.revision != record.revision else "settled bee length"
+                self._replaced[_changes(was.settings, settings) or unchanged] += 1
+            files.drop_failures(connection, clip.source)
+            self.store.insert(record)
+            files.label(connection, record.id, file.hive, file.started_at)
+            if footage:
+                files.enter_footage(connection, record.id, footage)
+            self._enter(connection, clip, file)
+        return next(self.records([record.id]))
 
     def records(self, ids: Sequence[str]) -> Iterator[Record]:
         return files.records_by_id(self.store, ids)
@@ -54,71 +86,83 @@ class Ledger:
     def row_of_the_box(self, clip: Clip) -> dict | None:
         return files.row_of_the_box(self.store, clip.name) if clip.kept else None
 
-    def add(self, clip: Clip, recipe: Recipe, record: Record) -> Record:
-        """The record as stored."""
-        identity = clip.source, clip.capture, *self._stamps[clip.source], _fingerprint(clip.path)
-        entry = CountedFile(*identity, settings_key(clip, recipe), record.id)
-        files.add_count(self.store, record, entry, _names(clip))
-        return next(self.records([record.id]))
+    def notices(self) -> Iterator[str]:
+        """What this run did to earlier counts."""
+        if self._relabelled:
+            yield f"changed the hive or time of {_counts(len(self._relabelled))}"
+        for changes, number in self._replaced.items():
+            yield f"replaced {_counts(number)} made with another {changes}"
+        for path in sorted(set(self._clashes.values())):
+            yield f"{path}: another recording has the same hive, time and name; both count"
+        with self.store.transaction() as connection:
+            twins = files.twins(connection, self._run)
+        for one, other in twins:
+            yield f"{one} and {other} have the same bytes, but their names set them apart; both count"
 
-    def prefer(self, choices: Iterable[tuple[Clip, str]]) -> None:
-        files.prefer(self.store, ((_names(clip), record_id) for clip, record_id in choices))
+    def _as_now(self, clip: Clip, file: CountedFile, settings: str) -> CountedFile:
+        """The time stays unless its zone or clock changed: 0.1.0 kept no zone, and a box knows better."""
+        clock, started_at = clock_text(clip.clock), file.started_at
+        if settings != file.settings or clock != file.clock or not started_at:
+            has_moved = clip.settings.timezone != stored_settings(file.settings).get("timezone")
+            if not started_at or (has_moved and clock and not clip.kept) or file.clock not in (None, clock):
+                started_at = clip.started_at
+        modified = self.memory.stamps[clip.source][1]
+        return file._replace(
+            path=clip.source,
+            modified=modified,
+            clock=clock,
+            settings=settings,
+            hive=clip.hive,
+            started_at=started_at,
+        )
 
-    def _recognise(self, clip: Clip, alike: list[CountedFile]) -> list[CountedFile]:
-        """The entries of a file that was moved or mounted elsewhere, made anew for this path."""
-        if any(entry.path == clip.source for entry in alike):  # a new date can mean an edit anywhere in it
-            return []
-        alike = [
-            entry
-            for entry in alike
-            if (clip.capture and entry.capture == clip.capture) or _has_moved(Path(entry.path), clip.path)
+    def _follow(self, connection: Connection, clip: Clip, known: list[CountedFile]) -> None:
+        """Gives a moved or copied file the counts of its origin."""
+        if stamp(known[0].path) != known[0][2:4] and known[0].clock != clock_text(clip.clock):
+            files.drop_files(connection, known)  # the time in its old name no longer holds
+        for file in known:
+            here = file._replace(path=clip.source, modified=self.memory.stamps[clip.source][1])
+            files.enter_file(connection, here._replace(clock=clock_text(clip.clock)))
+
+    def _enter(self, connection: Connection, clip: Clip, file: CountedFile) -> None:
+        """Each copy is weighed against this one alone, so that a scrap cannot join two recordings."""
+        files.enter_file(connection, file)
+        found = files.possible_copies(connection, file)
+        others = [
+            _copy(connection, f) for f in found if f.record_id != file.record_id and may_be_copies(file, f)
         ]
-        fingerprint = _fingerprint(clip.path) if alike else None
-        same = [entry for entry in alike if entry.fingerprint == fingerprint]
-        origin = min(same, key=lambda entry: -_shared_tail(entry.path, clip.source), default=None)
-        modified = self._stamps[clip.source][1]
-        return [
-            e._replace(path=clip.source, modified=modified) for e in same if origin and e.path == origin.path
-        ]
+        this = best = _copy(connection, file) if others else Copy(file, None)
+        superseded = {}
+        for other in others:
+            if not same_recording(this, other):
+                if same_name(file, other.file) and not other.file.superseded:
+                    self._clashes[other.file.record_id] = file.path
+            elif not is_better(other, this):
+                superseded[other.file.record_id] = True
+            elif is_better(other, best):
+                best = other
+        set_superseded(connection, superseded | {file.record_id: True} | {best.file.record_id: False})
+        named = [c.file for c in (this, *others) if c.file.started_at and same_recording(this, c)]
+        if named and not (best.file.started_at or best.file.clock):  # a lesser copy's name tells when it was
+            files.label(connection, best.file.record_id, best.file.hive or named[0].hive, named[0].started_at)
+        if clip.kept:
+            choose_standing(connection, RecordingNames(clip.name))
 
 
-def settings_key(clip: Clip, recipe: Recipe) -> str:
-    return hashlib.sha256(
-        f"{recipe.sha256} {recipe.tier1} {clip.settings.text} {clip.started_at} {clip.hive!r}".encode()
-    ).hexdigest()[:16]
+def _copy(connection: Connection, file: CountedFile) -> Copy:
+    """0.1.0 kept no digests, so they are read when they are first needed."""
+    footage = files.footage_of(connection, file.record_id)
+    is_missing = not footage and file.status != "failed" and stamp(file.path) == file[2:4]
+    if is_missing and (footage := read_footage(Path(file.path))):
+        files.enter_footage(connection, file.record_id, footage)
+    return Copy(file, footage)
 
 
-def _names(clip: Clip) -> RecordingNames:
-    return RecordingNames(clip.source, clip.capture, clip.name if clip.kept else None)
+@cache
+def _changes(before: str, after: str) -> str:
+    was, now = json.loads(before), json.loads(after)
+    return " and ".join(name for key, name in _COUNTING.items() if was.get(key) != now.get(key))
 
 
-def _stamp(path: Path) -> tuple[int, int]:
-    try:
-        status = path.stat()
-    except OSError:
-        return 0, 0
-    return status.st_size, status.st_mtime_ns
-
-
-def _has_moved(old: Path, new: Path) -> bool:
-    try:
-        return old.samefile(new)
-    except OSError:
-        return True
-
-
-def _shared_tail(one: str, other: str) -> int:
-    return sum(1 for _ in takewhile(bool, map(eq, reversed(one), reversed(other))))
-
-
-def _fingerprint(path: Path) -> str | None:
-    """Of both ends of the file: reading a whole archive would take hours."""
-    try:
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            head = file.read(_SAMPLE_BYTES)
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _SAMPLE_BYTES))
-            return hashlib.sha256(head + file.read()).hexdigest()[:32]
-    except OSError:
-        return None
+def _counts(number: int) -> str:
+    return f"{number} earlier count{'s' if number > 1 else ''}"

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from datetime import UTC
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from beepi.archive.names import Naming, capture_name, utc_start
-from beepi.config.hive_settings import HiveSettings, hive_key
+from beepi.archive.names import Naming, utc_start
+from beepi.config.hive_settings import Clock, HiveSettings, hive_key
 from beepi.sources.folders import as_text
+
+if TYPE_CHECKING:
+    from beepi.archive.memory import Memory
 
 
 class Clip(NamedTuple):
@@ -16,8 +19,7 @@ class Clip(NamedTuple):
     hive: str | None
     started_at: str | None
     settings: HiveSettings
-    capture: str | None
-    """The same for all files of one recording, wherever they lie. None unless the path has a time."""
+    clock: Clock | None
     kept: bool
     """The service recorded it."""
 
@@ -40,21 +42,23 @@ def plan_clips(
     common: HiveSettings,
     hives: dict[str, HiveSettings],
     warn: Callable[[str], None],
+    memory: "Memory | None" = None,
 ) -> list[Clip]:
     clips, here = [], Path.cwd()
     for path in paths:
         source = as_text(path if path.is_absolute() else here / path)
-        hive, clock, kept = naming.read(source)
-        settings = hives.get(hive_key(hive or ""), common)
-        started_at = capture = None
+        named = naming.read(source)
+        hive, clock, kept = named = memory.recall(path, source, named) if memory else named
+        settings = hives.get(hive_key(hive or ""), common).at(clock)
+        if memory:
+            settings = memory.settings(source, named, settings)
+        started_at = None
         if clock:
-            if hive:
-                capture = f"{hive}/{clock}/{capture_name(source.rpartition('/')[2])}"
             try:
                 started_at = utc_start(clock, UTC if kept else settings.zone)
             except ValueError as error:
                 warn(f"{path}: {error}; its time is left empty")
-        clips.append(Clip(path, source, hive, started_at, settings, capture, kept))
+        clips.append(Clip(path, source, hive, started_at, settings, clock, kept))
 
     if naming.pattern and (missed := [clip for clip in clips if not naming.pattern.search(clip.source)]):
         warn(f"the pattern does not fit {len(missed)} of {len(clips)} clips, such as {missed[0].path}")

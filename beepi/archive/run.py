@@ -1,32 +1,66 @@
 """A run over clips: skips what is done, settles bee lengths, counts, and alone writes to the database."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from beepi.archive.jobs import Count, Job, Measure, Recipe, Runner, Size
+from beepi.archive.jobs import Count, Counted, Job, Measure, Probe, Recipe, Runner, Size
 from beepi.archive.lengths import Lengths
+from beepi.archive.names import clock_synced_at
 from beepi.archive.plan import Clip
-from beepi.counting.analyser import Progress
+from beepi.classifiers.loading import DEFAULT_MODEL, shipped_names
+from beepi.config.hive_settings import HiveSettings
+from beepi.counting.analyser import REVISION, BeeLength, Progress
+from beepi.counting.outputs import Outputs
 from beepi.errors import BeepiError, SourceError, UsageError
-from beepi.records.record import Energy, Measurement, Origin, Record
+from beepi.records.record import Energy, Origin, Record
+from beepi.vision.view import DEFAULT_TIER1
 
 if TYPE_CHECKING:
     from beepi.archive.ledger import Ledger
+    from beepi.records.files import CountedFile
 
 
 @contextmanager
-def open_ledger(database: Path | None) -> Iterator["Ledger | None"]:
+def open_ledger(
+    database: Path | None, pattern: str | None, hive: str | None, forget: bool
+) -> Iterator["Ledger | None"]:
     if database is None:
         yield None
         return
     from beepi.archive.ledger import Ledger
+    from beepi.archive.memory import Memory
     from beepi.records.store import Store  # sqlite-utils is slow to import
 
     with Store(database) as store:
-        yield Ledger(store)
+        yield Ledger(store, Memory(store, pattern, hive, forget))
+
+
+class Recipes:
+    """Each model is loaded once, when it is first needed."""
+
+    def __init__(self, outputs: Outputs, given: Iterable[HiveSettings]) -> None:
+        """Refuses a bad model or tier 1 among the `given`."""
+        self.outputs, self._load, self.text = outputs, cache(Recipe.load), cache(self._text)
+        for settings in given:
+            for dated in (settings, *(later for _, later in settings.later)):
+                self.of(dated)
+
+    def of(self, settings: HiveSettings) -> Recipe:
+        return self._load(settings.model or DEFAULT_MODEL, settings.tier1 or DEFAULT_TIER1, self.outputs)
+
+    def _text(self, settings: HiveSettings, counted: bool = False) -> str:
+        """As a database keeps them. A remembered model is taken as unchanged until it has `counted`."""
+        model = settings.model or DEFAULT_MODEL
+        if not (settings.sha256 or model in shipped_names()):
+            model = str(Path(model).expanduser().absolute())
+        sha256 = (not counted and settings.sha256) or self.of(settings).sha256
+        used = {"model": model, "tier1": settings.tier1 or DEFAULT_TIER1, "sha256": sha256}
+        return json.dumps(settings.given() | used)
 
 
 class Batch:
@@ -35,21 +69,36 @@ class Batch:
     def __init__(
         self,
         clips: Sequence[Clip],
-        recipe: Recipe,
+        recipes: Recipes,
         ledger: "Ledger | None",
+        runner: Runner,
+        recount: bool = False,
         raises: tuple[type[BeepiError], ...] = (),
         progress: Progress = lambda *_: None,
     ) -> None:
-        self._clips, self._recipe, self._ledger = clips, recipe, ledger
+        """Settles what the hives' clips share, and so which clips are `finished` and need no work."""
+        self._clips, self._recipes, self._ledger, self._runner = clips, recipes, ledger, runner
         self._raises, self._progress = raises, progress
-        self._ids = ledger.finished(clips, recipe) if ledger else {}
-        self.finished = set() if recipe.outputs.paths else set(self._ids)
-        """The sources that need no work. Output files are made anew, whatever the database has."""
+        self._lengths = Lengths(ledger.store if ledger else None)
+        self._sizes: dict[str, Size] = {}
+        self._errors: dict[str, BeepiError] = {}
+        self._hive_sizes = Counter(clip.hive for clip in clips)
 
-    def records(self, runner: Runner, with_finished: bool = True) -> Iterator[tuple[Clip, Record]]:
+        done = ledger.finished(clips, recipes.text) if ledger else {}
+        if recount or recipes.outputs.paths:  # output files must agree with the record
+            done = {source: file for source, file in done.items() if file.revision == REVISION}
+        self._settle([clip for clip in clips if clip.source not in done], done)
+        self._done = {
+            clip.source: file
+            for clip in clips
+            if (file := done.get(clip.source)) and not self._has_stale_length(clip, file)
+        }
+        self.finished = set() if recipes.outputs.paths else set(self._done)
+
+    def records(self, with_finished: bool = True) -> Iterator[tuple[Clip, Record]]:
         """In the order of the clips, though each is stored as soon as it is counted."""
-        fresh, early = self._count([c for c in self._clips if c.source not in self.finished], runner), {}
-        ids = [self._ids[clip.source] for clip in self._clips if clip.source in self.finished]
+        fresh, early = self._count([c for c in self._clips if c.source not in self.finished]), {}
+        ids = [self._done[clip.source].record_id for clip in self._clips if clip.source in self.finished]
         stored = self._ledger.records(ids) if self._ledger else iter(())
         for clip in self._clips:
             if clip.source not in self.finished:
@@ -59,68 +108,77 @@ class Batch:
                 yield clip, early.pop(clip.source)
             elif with_finished:
                 yield clip, next(stored)
-        self._choose_among_copies()
 
-    def _count(self, clips: list[Clip], runner: Runner) -> Iterator[tuple[str, Record]]:
-        lengths = Lengths(self._clips, self._ledger.store if self._ledger else None)
+    def notices(self) -> Iterator[str]:
+        """For after the run."""
+        if self._ledger:
+            yield from self._ledger.notices()
+        if older := sum((file.revision or 0) < REVISION for file in self._done.values()):
+            yield (
+                f"{older} of {len(self._clips)} clips were counted in an older way, and do not compare "
+                "with new counts; --recount counts them again"
+            )
 
-        def run(stage: str, some: list[Clip], job: Callable[[Clip], Job]) -> Iterator[tuple[Clip, Any]]:
-            done = 0
+    def _settle(self, clips: list[Clip], done: dict[str, "CountedFile"]) -> None:
+        """Learns from the clips that are to be counted."""
+        sharing = list(filter(self._shares_length, clips))
+        for clip, result in self._run("reading frame sizes", sharing, Probe):
+            (self._errors if isinstance(result, BeepiError) else self._sizes)[clip.source] = result
+        sized = [(clip, self._sizes[clip.source]) for clip in sharing if clip.source in self._sizes]
+        self._lengths.settle(sized, lambda sample: self._run("measuring bees", sample, Measure))
+        self._sizes |= {source: (file.width or 0, file.height or 0) for source, file in done.items()}
 
-            def tick(*_: object) -> None:
-                self._progress(stage, done, len(some))
+    def _shares_length(self, clip: Clip) -> bool:
+        has_company = self._ledger or self._hive_sizes[clip.hive] > 1
+        return bool(clip.hive and has_company and not clip.settings.view.bee_length)
 
-            for finished, result in runner(map(job, some), self._progress if len(self._clips) == 1 else tick):
-                done += 1
-                yield finished.clip, result
-                tick()
+    def _length(self, clip: Clip) -> BeeLength | None:
+        return (
+            self._lengths.of(clip.hive or "", self._sizes[clip.source]) if self._shares_length(clip) else None
+        )
 
-        def count(clip: Clip) -> Count:
-            return Count(clip, self._recipe, lengths.of(clip))
+    def _has_stale_length(self, clip: Clip, file: "CountedFile") -> bool:
+        """It was counted before its hive's length had settled. Older revisions wait to be asked."""
+        length = self._length(clip) if file.revision == REVISION and file.motions is not None else None
+        return length is not None and length.origin == "settled" and length.pixels != file.bee_length
 
-        def measure(sample: list[Clip]) -> Iterator[tuple[Clip, Any]]:
-            return run("measuring bees", sample, lambda clip: Measure(clip, self._recipe))
+    def _count(self, clips: list[Clip]) -> Iterator[tuple[str, Record]]:
+        def job(clip: Clip, recipe: Recipe) -> Count:
+            return Count(clip, recipe, self._length(clip), identify=bool(self._ledger))
 
-        # A clip whose hive has no length for its frame size only reports that size, and waits its turn.
-        new = {clip.source for clip in clips if lengths.of(clip) == {}}
-        rest = [clip for clip in clips if clip.source not in new]
-        clips = [clip for clip in clips if clip.source in new]
-        for stage in ("reading frame sizes", "counting", "counting"):
-            unsettled: list[tuple[Clip, Size]] = []
-            for clip, result in run(stage, clips, count):
-                if isinstance(result, tuple):
-                    unsettled.append((clip, result))
-                else:
-                    yield clip.source, self._store(clip, result)
-            lengths.settle(unsettled, measure)
-            waiting = {clip.source for clip in (*rest, *(clip for clip, _ in unsettled))}
-            clips, rest = [clip for clip in self._clips if clip.source in waiting], []
-        for clip, result in run("counting", clips, lambda clip: Count(clip, self._recipe, None)):
+        for clip in clips:
+            if error := self._errors.get(clip.source):
+                yield clip.source, self._store(clip, error)
+        for clip, result in self._run("counting", [c for c in clips if c.source not in self._errors], job):
             yield clip.source, self._store(clip, result)
 
-    def _store(self, clip: Clip, result: Measurement | BeepiError) -> Record:
+    def _run(
+        self, stage: str, clips: list[Clip], job: Callable[[Clip, Recipe], Job]
+    ) -> Iterator[tuple[Clip, Any]]:
+        done = 0
+
+        def tick(*_: object) -> None:
+            self._progress(stage, done, len(clips))
+
+        jobs = (job(clip, self._recipes.of(clip.settings)) for clip in clips)
+        for finished, result in self._runner(jobs, self._progress if len(self._clips) == 1 else tick):
+            done += 1
+            yield finished.clip, result
+            tick()
+
+    def _store(self, clip: Clip, result: Counted | BeepiError) -> Record:
         if isinstance(result, BeepiError):
             if isinstance(result, self._raises) or not isinstance(result, SourceError | UsageError):
                 raise result
-            result = self._recipe.analyser(clip.settings.view).failure(clip.source, result)
-        box = (self._ledger and self._ledger.row_of_the_box(clip)) or {"started_at": clip.started_at}
-        times = {key: box.get(key) for key in ("started_at", "clock_synced")}
+            analyser = self._recipes.of(clip.settings).analyser(clip.settings.view)
+            result = Counted(analyser.failure(clip.source, result), None)
+        box = (self._ledger and self._ledger.row_of_the_box(clip)) or {}
+        times = {"started_at": clip.started_at, "clock_synced": clock_synced_at(clip.started_at)}
+        times |= {key: box[key] for key in times if key in box}
         origin = Origin.from_row({"source": clip.source, "hive": clip.hive, **times})
-        record = Record.of(origin, result, Energy.from_row(box), clip.name if clip.kept else None)
+        record = Record.of(origin, result.measurement, Energy.from_row(box), clip.name if clip.kept else None)
         if not self._ledger:
             return record
-        if record.status != "failed":
-            if known := self._ids.get(clip.source):  # counted again only for the output files
-                return next(self._ledger.records([known]))
-            self._ids[clip.source] = record.id
-        return self._ledger.add(clip, self._recipe, record)
-
-    def _choose_among_copies(self) -> None:
-        """Of several files of one recording the first by path counts, whichever finished last."""
-        copies: defaultdict[str, list[Clip]] = defaultdict(list)
-        for clip in self._clips:
-            if clip.capture and clip.source in self._ids:
-                copies[clip.capture].append(clip)
-        firsts = [min(same, key=lambda clip: clip.source) for same in copies.values() if len(same) > 1]
-        if self._ledger:
-            self._ledger.prefer((clip, self._ids[clip.source]) for clip in firsts)
+        if record.status != "failed" and (known := self._done.get(clip.source)):  # read only for output files
+            return next(self._ledger.records([known.record_id]))
+        return self._ledger.add(clip, self._recipes.text(clip.settings, True), record, result.footage)

@@ -7,19 +7,18 @@ from pathlib import Path
 import click
 
 from beepi.cli.exits import SOME_INPUT_FAILED, complain
-from beepi.cli.options import BEE_LENGTH, FPS, MASK, MODEL, PATH, use_one_thread
+from beepi.cli.options import BEE_LENGTH, FPS, MASK, PATH, use_one_thread
 from beepi.cli.progress import Meter
 from beepi.cli.reports import LONGEST_TABLE, JsonReport, TableReport
 from beepi.errors import UsageError
-from beepi.vision.view import DEFAULT_TIER1
 
 
 @click.command()
 @click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
 @BEE_LENGTH
 @FPS
-@MODEL
-@click.option("--tier1", metavar="NAME", default=DEFAULT_TIER1, help="fast, mog, mog2 or knn.")
+@click.option("--model", metavar="NAME", help="A shipped model, or a training run.")
+@click.option("--tier1", metavar="NAME", help="fast, mog, mog2 or knn.")
 @click.option("--entrance", metavar="X0,Y0,X1,Y1", help="The line where bees vanish into the hive.")
 @click.option("--hive-side", metavar="SIDE", help="The hive's side of that line: top, bottom, left or right.")
 @MASK
@@ -29,6 +28,8 @@ from beepi.vision.view import DEFAULT_TIER1
 @click.option(
     "--db", metavar="FILE", type=PATH, help="Add the records to a SQLite database, and skip what it has."
 )
+@click.option("--recount", is_flag=True, help="Count again what an older beepi counted in another way.")
+@click.option("--forget", is_flag=True, help="Use no settings that the database remembers.")
 @click.option("--hive", metavar="NAME", help="The hive of every clip, whatever their names say.")
 @click.option("--pattern", metavar="TEXT", help="Hive and time in a name, such as {hive}/%Y%m%d-%H%M%S.")
 @click.option(
@@ -42,8 +43,8 @@ def count(
     paths: tuple[Path, ...],
     bee_length: float | None,
     fps: float | None,
-    model: str,
-    tier1: str,
+    model: str | None,
+    tier1: str | None,
     entrance: str | None,
     hive_side: str | None,
     mask: str | tuple[()],
@@ -51,6 +52,8 @@ def count(
     passages: Path | None,
     annotate: Path | None,
     db: Path | None,
+    recount: bool,
+    forget: bool,
     hive: str | None,
     pattern: str | None,
     timezone: str | None,
@@ -65,11 +68,10 @@ def count(
     """
     gc.set_threshold(50_000)  # else much of the time to list a large archive goes on looking for garbage
     use_one_thread()
-    from beepi.archive.jobs import Recipe
     from beepi.archive.names import Naming
     from beepi.archive.plan import hive_settings, plan_clips
     from beepi.archive.pool import Pool
-    from beepi.archive.run import Batch, open_ledger
+    from beepi.archive.run import Batch, Recipes, open_ledger
     from beepi.config.hive_settings import HiveSettings
     from beepi.counting.outputs import Outputs, check_request
     from beepi.sources.folders import find_clips
@@ -77,15 +79,14 @@ def count(
 
     if jobs and scheduler:
         raise UsageError("--jobs is for this computer; with --scheduler, the cluster sets the number")
-    common = HiveSettings(View.parse(bee_length, entrance, hive_side, mask), fps, timezone)
+    common = HiveSettings(View.parse(bee_length, entrance, hive_side, mask), fps, timezone, model, tier1)
     hives = hive_settings(settings, common)
     naming, outputs = Naming(pattern, hive), Outputs(motions, passages, annotate)
     files, problems = find_clips(paths)
     check_request(files, fps, outputs, db)
-    recipe = Recipe.load(model, tier1, outputs)
+    recipes = Recipes(outputs, [common, *hives.values()])
     for problem in problems:
         complain(problem)
-    clips = plan_clips(files, naming, common, hives, complain)
 
     if scheduler:
         from beepi.archive.cluster import Cluster
@@ -93,19 +94,26 @@ def count(
     failed = bool(problems)
     with (
         Cluster(scheduler, complain) if scheduler else Pool(jobs) as workers,
-        open_ledger(db) as ledger,
+        open_ledger(db, pattern, hive, forget) as ledger,
         JsonReport() if as_json else TableReport() as report,
         Meter() as meter,
     ):
+        memory = ledger.memory if ledger else None
+        clips = plan_clips(files, memory.naming if memory else naming, common, hives, complain, memory)
         # Settings that do not fit one clip's picture may well fit the others.
-        batch = Batch(clips, recipe, ledger, (UsageError,) if len(clips) == 1 else (), meter.show)
+        raises = (UsageError,) if len(clips) == 1 else ()
+        batch = Batch(clips, recipes, ledger, workers.run, recount, raises, meter.show)
+        meter.clear()
         if batch.finished:
             complain(f"{len(batch.finished)} of {len(clips)} clips are already counted in {db}")
-        for clip, record in batch.records(workers.run, with_finished=as_json or len(clips) <= LONGEST_TABLE):
+        for clip, record in batch.records(with_finished=as_json or len(clips) <= LONGEST_TABLE):
             meter.clear()
             if record.status == "failed":
                 failed = True
                 complain(f"{clip.path}: {record.reason}")
             report.add(clip.path, record)
+        notices = list(batch.notices())
+    for notice in notices:
+        complain(notice)
     if failed:
         sys.exit(SOME_INPUT_FAILED)

@@ -1,55 +1,121 @@
-"""The table `files`: which file and settings gave each record of `beepi count`."""
+"""The table `files`: which file and settings gave each record of `beepi count`.
 
+These functions run within the caller's transaction.
+"""
+
+import json
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from beepi.records.record import Record
-from beepi.records.standing import RecordingNames, choose_standing
 from beepi.records.store import Store
 
 _ROWS_AT_ONCE = 500
-_ENTER = "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)"
+
+
+class Footage(NamedTuple):
+    """Digests of a file's compressed pictures."""
+
+    opening: str
+    """Of the first."""
+    marks: str
+    """Of ever longer runs from the first, so a cut-off copy's marks begin the whole recording's."""
+    but_last: str
+    pictures: int
+    size: int
+    has_rate: bool
 
 
 class CountedFile(NamedTuple):
+    """Copies can share a record, and a file has a record for each of the settings it was counted with."""
+
     path: str
-    capture: str | None
+    record_id: str
     size: int
     modified: int
     fingerprint: str | None
+    head: str | None
+    clock: str | None
+    """The time that its name stated."""
     settings: str
-    record_id: str
+    """A JSON object; from 0.1.0, a hash."""
+    run: int
+    """The latest run that chose this record."""
+
+    # The rest are the record's.
+    hive: str | None
+    started_at: str | None
+    source: str
+    status: str
+    superseded: bool
+    revision: int | None
+    frames: int | None
+    motions: int | None
+    width: int | None
+    height: int | None
+    bee_length: float | None
 
 
-def counted_files(store: Store) -> Iterator[tuple[CountedFile, str, bool]]:
-    """Each with the status of its record, and whether that is superseded."""
-    query = "SELECT files.*, status, superseded FROM files JOIN counts ON id = record_id"
-    with store.transaction() as connection:
-        for *values, status, superseded in connection.execute(query):
-            yield CountedFile(*values), status, superseded
+_OWN = CountedFile._fields[: CountedFile._fields.index("hive")]
+RECORD_KEYS = CountedFile._fields[len(_OWN) :]
+_SELECT = f"SELECT {', '.join(CountedFile._fields)} FROM files JOIN counts ON id = record_id"
+_ENTER = f"REPLACE INTO files ({', '.join(_OWN)}) VALUES ({', '.join('?' * len(_OWN))})"
 
 
-def enter_files(store: Store, files: Iterable[CountedFile]) -> None:
-    with store.transaction() as connection:
-        connection.executemany(_ENTER, files)
+def counted_files(connection: sqlite3.Connection) -> list[CountedFile]:
+    return list(map(CountedFile._make, connection.execute(_SELECT)))
 
 
-def add_count(store: Store, record: Record, file: CountedFile, recording: RecordingNames) -> None:
-    """It replaces the file's earlier failures."""
-    with store.transaction() as connection:
-        own = "SELECT record_id FROM files WHERE path = ?"
-        query = f"DELETE FROM counts WHERE status = 'failed' AND id IN ({own}) RETURNING id"
-        gone = connection.execute(query, [file.path]).fetchall()
-        connection.executemany("DELETE FROM files WHERE record_id = ?", gone)
-        store.insert(record)
-        connection.execute(_ENTER, file)
-        choose_standing(connection, recording, record.id)
+def possible_copies(connection: sqlite3.Connection, file: CountedFile) -> list[CountedFile]:
+    """Those with its path, its time, or its first bytes or picture and no other time. Itself too."""
+    opening = "SELECT opening FROM footage WHERE record_id = :record_id"
+    query = f"""{_SELECT} WHERE (
+        path = :path OR clock = :clock OR fingerprint = :fingerprint OR head = :head
+        OR record_id IN (SELECT record_id FROM footage WHERE opening = ({opening}))
+        ) AND (path = :path OR coalesce(clock = :clock, 1))"""
+    return list(map(CountedFile._make, connection.execute(query, file._asdict())))
 
 
-def prefer(store: Store, choices: Iterable[tuple[RecordingNames, str]]) -> None:
-    with store.transaction() as connection:
-        for recording, record_id in choices:
-            choose_standing(connection, recording, record_id)
+def twins(connection: sqlite3.Connection, run: int) -> list[tuple[str, str]]:
+    """Two paths for each file of this run that shows bees, and stands more than once."""
+    query = """SELECT min(source), max(source) FROM files JOIN counts ON id = record_id
+        WHERE fingerprint IN (SELECT fingerprint FROM files WHERE run = ?) AND motions AND NOT superseded
+        GROUP BY fingerprint, size, motions HAVING count(DISTINCT id) > 1"""
+    return connection.execute(query, [run]).fetchall()
+
+
+def enter_file(connection: sqlite3.Connection, file: CountedFile) -> None:
+    connection.execute(_ENTER, file[: len(_OWN)])
+    connection.execute("UPDATE files SET run = ? WHERE record_id = ?", [file.run, file.record_id])
+
+
+def drop_files(connection: sqlite3.Connection, files: Iterable[CountedFile]) -> None:
+    connection.executemany("DELETE FROM files WHERE path = ? AND record_id = ?", [file[:2] for file in files])
+
+
+def drop_failures(connection: sqlite3.Connection, path: str) -> None:
+    own = "SELECT record_id FROM files WHERE path = ?"
+    query = f"DELETE FROM counts WHERE status = 'failed' AND id IN ({own}) RETURNING id"
+    connection.executemany(
+        "DELETE FROM files WHERE record_id = ?", connection.execute(query, [path]).fetchall()
+    )
+
+
+def footage_of(connection: sqlite3.Connection, record_id: str) -> Footage | None:
+    row = connection.execute("SELECT digests FROM footage WHERE record_id = ?", [record_id]).fetchone()
+    return row and Footage(*json.loads(row[0]))
+
+
+def enter_footage(connection: sqlite3.Connection, record_id: str, footage: Footage) -> None:
+    values = [record_id, footage.opening, json.dumps(footage)]
+    connection.execute("REPLACE INTO footage (record_id, opening, digests) VALUES (?, ?, ?)", values)
+
+
+def label(connection: sqlite3.Connection, record_id: str, hive: str | None, started_at: str | None) -> None:
+    connection.execute(
+        "UPDATE counts SET hive = ?, started_at = ? WHERE id = ?", [hive, started_at, record_id]
+    )
 
 
 def records_by_id(store: Store, ids: Sequence[str]) -> Iterator[Record]:

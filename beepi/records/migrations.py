@@ -88,6 +88,21 @@ def add_revision(db: Database) -> None:
     db.execute("ALTER TABLE counts ADD COLUMN revision INTEGER DEFAULT 1")
 
 
+@migrations()
+def know_files_by_content(db: Database) -> None:
+    for column in ("head TEXT", "clock TEXT", "run INTEGER"):
+        db.execute(f"ALTER TABLE files ADD COLUMN {column}")
+    # A capture was "hive/(year, month, day, hour, minute, second)/name".
+    start, end = "instr(capture, '/(')", "instr(capture, ')/')"
+    db.execute(f"UPDATE files SET clock = substr(capture, {start} + 1, {end} - {start})")
+    db.execute("DROP INDEX idx_files_capture")
+    db.execute("ALTER TABLE files DROP COLUMN capture")
+    for column in ("clock", "fingerprint", "head"):
+        db.table("files").create_index([column])
+    db.table("footage").create({"record_id": str, "opening": str, "digests": str}, pk="record_id")
+    db.table("footage").create_index(["opening"])
+
+
 @collector_migrations()
 def create_extra_keys(db: Database) -> None:
     db.table("extra_keys").create({"id": str, "json": str}, pk="id")

@@ -20,6 +20,7 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from support.broker import Broker, wait_until
+from support.clips import noise, write_clip
 from support.command import BEEPI, beepi, database_rows, printed_records
 
 from beepi import count
@@ -142,10 +143,26 @@ def test_a_rerun_on_the_moved_archive_keeps_every_row_and_counts_nothing_again(o
     assert all(record["motions"] > 0 for record in exported)
 
 
+def test_a_rerun_without_options_says_what_is_older_and_recounts_it_alike_when_asked(old):
+    database = old / DATABASES["archive"]
+    before, counted = stored(database), standing(database)
+    assert (
+        "5 of 5 clips were counted in an older way" in run("count", old / "archive", "--db", database).stderr
+    )
+    assert stored(database) == before
+    assert {row["revision"] for row in database_rows(database)} == {1}
+
+    run("count", "archive", "--db", database, "--recount", cwd=old)
+
+    kept = ("hive", "started_at", "model_sha256", "fps", "entrance", "mask")
+    assert [picked(row, kept) for row in standing(database)] == [picked(row, kept) for row in counted]
+    assert [row["revision"] > 1 for row in database_rows(database) if not row["superseded"]] == [True] * 4
+
+
 def test_a_new_clip_of_the_archive_takes_the_settled_length(old):
     database = old / DATABASES["archive"]
     [length] = {row["bee_length"] for row in stored(database) if row["hive"] == "orchard"}
-    clip = shutil.copy(old / "archive" / "swarm.mp4", old / "orchard-2026-06-02_10-00-00.mp4")
+    clip = write_clip(old / "orchard-2026-06-02_10-00-00.mp4", noise(48, (320, 240)))
     [record] = printed_records(run("count", clip, "--db", database, "--model", old / "model", "--json"))
     assert (record["bee_length"], record["bee_length_from"]) == (length, "settled")
 
