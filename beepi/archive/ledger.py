@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from sqlite3 import Connection
 
 from beepi.archive.copies import Copy, is_better, may_be_copies, same_name, same_recording
 from beepi.archive.footage import byte_samples, read_footage, stamp
@@ -13,7 +12,7 @@ from beepi.archive.memory import Memory, clock_text, stored_settings
 from beepi.archive.plan import Clip
 from beepi.config.hive_settings import HiveSettings
 from beepi.records import files
-from beepi.records.files import CountedFile, Footage
+from beepi.records.files import Connection, CountedFile, Footage
 from beepi.records.record import Record
 from beepi.records.standing import RecordingNames, choose_standing, set_superseded
 from beepi.records.store import Store

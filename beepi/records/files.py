@@ -11,6 +11,7 @@ from typing import NamedTuple
 from beepi.records.record import Record
 from beepi.records.store import Store
 
+Connection = sqlite3.Connection
 _ROWS_AT_ONCE = 500
 
 
@@ -63,11 +64,11 @@ _SELECT = f"SELECT {', '.join(CountedFile._fields)} FROM files JOIN counts ON id
 _ENTER = f"REPLACE INTO files ({', '.join(_OWN)}) VALUES ({', '.join('?' * len(_OWN))})"
 
 
-def counted_files(connection: sqlite3.Connection) -> list[CountedFile]:
+def counted_files(connection: Connection) -> list[CountedFile]:
     return list(map(CountedFile._make, connection.execute(_SELECT)))
 
 
-def possible_copies(connection: sqlite3.Connection, file: CountedFile) -> list[CountedFile]:
+def possible_copies(connection: Connection, file: CountedFile) -> list[CountedFile]:
     """Those with its path, its time, or its first bytes or picture and no other time. Itself too."""
     opening = "SELECT opening FROM footage WHERE record_id = :record_id"
     query = f"""{_SELECT} WHERE (
@@ -77,7 +78,7 @@ def possible_copies(connection: sqlite3.Connection, file: CountedFile) -> list[C
     return list(map(CountedFile._make, connection.execute(query, file._asdict())))
 
 
-def twins(connection: sqlite3.Connection, run: int) -> list[tuple[str, str]]:
+def twins(connection: Connection, run: int) -> list[tuple[str, str]]:
     """Two paths for each file of this run that shows bees, and stands more than once."""
     query = """SELECT min(source), max(source) FROM files JOIN counts ON id = record_id
         WHERE fingerprint IN (SELECT fingerprint FROM files WHERE run = ?) AND motions AND NOT superseded
@@ -85,16 +86,16 @@ def twins(connection: sqlite3.Connection, run: int) -> list[tuple[str, str]]:
     return connection.execute(query, [run]).fetchall()
 
 
-def enter_file(connection: sqlite3.Connection, file: CountedFile) -> None:
+def enter_file(connection: Connection, file: CountedFile) -> None:
     connection.execute(_ENTER, file[: len(_OWN)])
     connection.execute("UPDATE files SET run = ? WHERE record_id = ?", [file.run, file.record_id])
 
 
-def drop_files(connection: sqlite3.Connection, files: Iterable[CountedFile]) -> None:
+def drop_files(connection: Connection, files: Iterable[CountedFile]) -> None:
     connection.executemany("DELETE FROM files WHERE path = ? AND record_id = ?", [file[:2] for file in files])
 
 
-def drop_failures(connection: sqlite3.Connection, path: str) -> None:
+def drop_failures(connection: Connection, path: str) -> None:
     own = "SELECT record_id FROM files WHERE path = ?"
     query = f"DELETE FROM counts WHERE status = 'failed' AND id IN ({own}) RETURNING id"
     connection.executemany(
@@ -102,17 +103,17 @@ def drop_failures(connection: sqlite3.Connection, path: str) -> None:
     )
 
 
-def footage_of(connection: sqlite3.Connection, record_id: str) -> Footage | None:
+def footage_of(connection: Connection, record_id: str) -> Footage | None:
     row = connection.execute("SELECT digests FROM footage WHERE record_id = ?", [record_id]).fetchone()
     return row and Footage(*json.loads(row[0]))
 
 
-def enter_footage(connection: sqlite3.Connection, record_id: str, footage: Footage) -> None:
+def enter_footage(connection: Connection, record_id: str, footage: Footage) -> None:
     values = [record_id, footage.opening, json.dumps(footage)]
     connection.execute("REPLACE INTO footage (record_id, opening, digests) VALUES (?, ?, ?)", values)
 
 
-def label(connection: sqlite3.Connection, record_id: str, hive: str | None, started_at: str | None) -> None:
+def label(connection: Connection, record_id: str, hive: str | None, started_at: str | None) -> None:
     connection.execute(
         "UPDATE counts SET hive = ?, started_at = ? WHERE id = ?", [hive, started_at, record_id]
     )

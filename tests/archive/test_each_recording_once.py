@@ -24,7 +24,7 @@ def remux(path, target):
     return target
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 8))))
+@pytest.mark.parametrize("seed", range(12))
 def test_whatever_is_done_to_the_files_each_recording_counts_once(tmp_path, seed):
     chance, folder, db = random.Random(seed), tmp_path / "clips", tmp_path / "counts.db"
     holds, minutes, seen, timed = {}, {}, set(), seed % 2
