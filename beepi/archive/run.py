@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from beepi.counting.analyser import REVISION, BeeLength, Progress
 from beepi.counting.outputs import Outputs
 from beepi.errors import BeepiError, SourceError, UsageError
 from beepi.records.record import Energy, Origin, Record
+from beepi.sources.video_file import VideoFile
 from beepi.vision.view import DEFAULT_TIER1
 
 if TYPE_CHECKING:
@@ -81,6 +82,7 @@ class Batch:
         self._raises, self._progress = raises, progress
         self._lengths = Lengths(ledger.store if ledger else None)
         self._sizes: dict[str, Size] = {}
+        self._ids: dict[str, str] = {}
         self._errors: dict[str, BeepiError] = {}
         self._hive_sizes = Counter(clip.hive for clip in clips)
 
@@ -104,10 +106,16 @@ class Batch:
             if clip.source not in self.finished:
                 while clip.source not in early:
                     source, record = next(fresh)
-                    early[source] = record
+                    early[source], self._ids[source] = record, record.id
                 yield clip, early.pop(clip.source)
             elif with_finished:
                 yield clip, next(stored)
+
+    def stored(self) -> Iterator[tuple[Clip, Record]]:
+        """After the run: each of the clips' records once, now that it is settled which copies stand."""
+        assert self._ledger
+        clips = {self._ids.get(c.source) or self._done[c.source].record_id: c for c in self._clips}
+        return ((clips[record.id], record) for record in self._ledger.records(list(clips)))
 
     def notices(self) -> Iterator[str]:
         """For after the run."""
@@ -173,7 +181,11 @@ class Batch:
             analyser = self._recipes.of(clip.settings).analyser(clip.settings.view)
             result = Counted(analyser.failure(clip.source, result), None)
         box = (self._ledger and self._ledger.row_of_the_box(clip)) or {}
-        times = {"started_at": clip.started_at, "clock_synced": clock_synced_at(clip.started_at)}
+        started_at = clip.started_at
+        if not clip.clock and result.measurement.frames:  # a worker has opened it and come to no harm
+            with suppress(SourceError):
+                started_at = VideoFile(clip.path).tagged_time()
+        times = {"started_at": started_at, "clock_synced": clock_synced_at(started_at)}
         times |= {key: box[key] for key in times if key in box}
         origin = Origin.from_row({"source": clip.source, "hive": clip.hive, **times})
         record = Record.of(origin, result.measurement, Energy.from_row(box), clip.name if clip.kept else None)

@@ -82,7 +82,7 @@ def count(
     common = HiveSettings(View.parse(bee_length, entrance, hive_side, mask), fps, timezone, model, tier1)
     hives = hive_settings(settings, common)
     naming, outputs = Naming(pattern, hive), Outputs(motions, passages, annotate)
-    files, problems = find_clips(paths)
+    files, problems = find_clips(paths, complain)
     check_request(files, fps, outputs, db)
     recipes = Recipes(outputs, [common, *hives.values()])
     for problem in problems:
@@ -112,6 +112,8 @@ def count(
                 failed = True
                 complain(f"{clip.path}: {record.reason}")
             report.add(clip.path, record)
+        if ledger and isinstance(report, TableReport) and len(clips) > LONGEST_TABLE:
+            report.sum_up((clip.path, record) for clip, record in batch.stored())
         notices = list(batch.notices())
     for notice in notices:
         complain(notice)

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -59,6 +59,10 @@ class TableReport:
 
     def __init__(self) -> None:
         self._rows: list[tuple[str, Record]] = []
+        self._start_over(is_long=False)
+
+    def _start_over(self, is_long: bool) -> None:
+        self._is_long = is_long
         self._hives: defaultdict[str, _Totals] = defaultdict(_Totals)
         self._doubts: defaultdict[str, list[Path]] = defaultdict(list)
         self._revisions: set[int | None] = set()
@@ -67,7 +71,7 @@ class TableReport:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if len(self._rows) > LONGEST_TABLE:
+        if self._is_long:
             print_table(self._summary())
             for doubt, clips in self._doubts.items():
                 print(f"{len(clips)} of the clips, such as {printable(str(clips[0]))}: {doubt}")
@@ -87,8 +91,15 @@ class TableReport:
             self._revisions.add(record.revision)
         for doubt in _notes(record, alone=False):
             self._doubts[doubt].append(clip)
-        if len(self._rows) <= LONGEST_TABLE:
+        self._is_long |= len(self._rows) == LONGEST_TABLE
+        if not self._is_long:
             self._rows.append((printable(str(clip)), record))
+
+    def sum_up(self, records: Iterable[tuple[Path, "Record"]]) -> None:
+        """A row for each hive, from these in place of what was added."""
+        self._start_over(is_long=True)
+        for clip, record in records:
+            self.add(clip, record)
 
     def _summary(self) -> "Table":
         statuses = ["ok", "partial", "dark", "failed"]
