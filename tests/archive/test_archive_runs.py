@@ -101,6 +101,7 @@ def test_a_crash_and_a_hang_fail_only_their_own_files(archive, tmp_path):
     command = [*BEEPI, "count", ".", "--bee-length", "30", "--jobs", "1", "--db", "a.db"]
     result = subprocess.run(command, cwd=tmp_path, env=faulty(tmp_path, 2), capture_output=True, text=True)
     assert result.stderr.splitlines() == [
+        "beepi: left out, unless given by name: .py files (1)",
         "beepi: crash.mp4: the counting process crashed (killed)",
         "beepi: hang.mp4: the counting process hung: no frame for 2 s",
     ]
