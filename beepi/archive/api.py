@@ -13,6 +13,7 @@ from beepi.config.hive_settings import HiveSettings
 from beepi.counting.outputs import Outputs, check_request
 from beepi.errors import BeepiError
 from beepi.records.record import Record
+from beepi.sources.addresses import refuse_addresses
 from beepi.vision.view import Coordinates, View
 
 AnyPath = str | os.PathLike[str]
@@ -47,6 +48,7 @@ def count(
     clip, database = Path(path), _optional_path(db)
     outputs = Outputs(*map(_optional_path, (motions, passages, annotate)))
     view = View.parse(bee_length, entrance, hive_side, mask)
+    refuse_addresses([clip])
     check_request([clip], fps, outputs, database)
     common = HiveSettings(view, fps, timezone, None if model is None else os.fspath(model), tier1)
     hives = hive_settings(_optional_path(settings), common)

@@ -14,7 +14,7 @@ from beepi.config.hive_settings import HiveSettings
 from beepi.records import files
 from beepi.records.files import Connection, CountedFile, Footage
 from beepi.records.record import Record
-from beepi.records.standing import RecordingNames, choose_standing, set_superseded
+from beepi.records.standing import choose_standing, set_superseded
 from beepi.records.store import Store
 
 _COUNTING = {"sha256": "model", "fps": "frame rate", "bee_length": "bee length", "hive_side": "hive side"}
@@ -145,7 +145,7 @@ class Ledger:
         if named and not (best.file.started_at or best.file.clock):  # a lesser copy's name tells when it was
             files.label(connection, best.file.record_id, best.file.hive or named[0].hive, named[0].started_at)
         if clip.kept:
-            choose_standing(connection, RecordingNames(clip.name))
+            choose_standing(connection, clip.name)
 
 
 def _copy(connection: Connection, file: CountedFile) -> Copy:

@@ -100,6 +100,10 @@ def _records(database: Path, layout: str, given: dict[str, Any]) -> Iterator[str
     span = _span(given["first"], given["last"], zone or UTC)
     selection = _select(database, given["hive"], span, given["superseded"])
     if layout == "lab-clips":
+        if len(set(selection.rows(["revision"]))) > 1:  # this layout has no column to say so
+            complain(
+                "these counts are of different revisions, and do not compare; see `beepi count --recount`"
+            )
         table = lab_clip_table(selection, zone or UTC)
     elif given["by"]:
         table = Table(COLUMNS, period_rows(selection, given["by"], zone or UTC))

@@ -36,6 +36,7 @@ _CONTENTS = {
     "outbox": "the list of unsent records, so all are sent again",
     "state": "remembered values, such as the bee length",
     "files": "the list of counted clips, so some are counted again",
+    "footage": "digests of counted clips, which are read again when needed",
     "extra_keys": "keys sent by newer boxes",
 }
 

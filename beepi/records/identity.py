@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from beepi.errors import OutputError
+from beepi.errors import OutputError, UsageError
 from beepi.records.migrations import migrations
 from beepi.records.reading import has_table, read_only
 
@@ -18,8 +18,12 @@ class NewerDatabase(OutputError):
     """It has a schema that this version does not know."""
 
 
-def not_ours(path: Path) -> OutputError:
-    return OutputError(f"{path}: not a beepi database, so it is left as it is; name another file")
+class NotOurs(OutputError, UsageError):
+    """A video, or another program's data, was named as the database."""
+
+
+def not_ours(path: Path) -> NotOurs:
+    return NotOurs(f"{path}: not a beepi database, so it is left as it is; name another file")
 
 
 def check(path: Path, lock_wait: float = LOCK_WAIT_SECONDS) -> None:

@@ -86,6 +86,10 @@ def create_files(db: Database) -> None:
 @migrations()
 def add_revision(db: Database) -> None:
     db.execute("ALTER TABLE counts ADD COLUMN revision INTEGER DEFAULT 1")
+    db.execute("UPDATE counts SET revision = 2 WHERE version = '0.2.0'")  # from an upgrade that was undone
+    db.execute("DROP INDEX counts_chart")
+    charted = "hive, started_at, superseded, status, moving_bees, bees_in, bees_out, seconds"
+    db.execute(f"CREATE INDEX counts_chart ON counts ({charted}, revision, fps_guessed)")
 
 
 @migrations()

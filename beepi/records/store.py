@@ -18,7 +18,7 @@ from beepi.records.identity import LOCK_WAIT_SECONDS, check
 from beepi.records.migrations import collector_migrations, migrations
 from beepi.records.reading import DatabaseError, explained, recall
 from beepi.records.record import KEYS, Record
-from beepi.records.standing import RecordingNames, choose_standing
+from beepi.records.standing import choose_standing
 
 _INSERT = f"""INSERT INTO counts ({", ".join(f'"{key}"' for key in KEYS)})
     VALUES ({", ".join(f":{key}" for key in KEYS)}) ON CONFLICT DO NOTHING"""
@@ -84,7 +84,7 @@ class Store:
         """As `insert`, for a service's record, which may arrive after its clip was recounted."""
         record = replace(record, superseded=False) if record.superseded else record
         if (new := self.insert(record)) and record.clip:
-            choose_standing(self.db.conn, RecordingNames(kept=record.clip))
+            choose_standing(self.db.conn, record.clip)
         return new
 
     def prepare_to_collect(self) -> None:

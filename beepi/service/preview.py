@@ -11,6 +11,7 @@ import numpy as np
 
 from beepi.counting.analyser import Analyser, BeeLength, as_estimated
 from beepi.counting.outputs import Outputs, Spool
+from beepi.errors import SourceError
 from beepi.service.cameras import ObservedSource, make_source
 from beepi.service.orders import Camera
 from beepi.sources.base import Source
@@ -48,6 +49,8 @@ def try_count(camera: Camera, view: View, model: str, tier1: str) -> dict[str, A
     record = analyser.analyse(watched, seen, length=length, end_in_dark=True)
     if record.status == "dark":
         return still | {"dark": True}
+    if record.motions is None:
+        raise SourceError(record.reason)
     pictures = _compressed([image for _, _, image in footage.kept], _PLAYBACK_BYTES)
     frames = [
         {"index": index, "time": time, "picture": picture, "marks": _marks(seen.sightings[index])}

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from beepi.sources.addresses import refuse_addresses
 from beepi.system.files import cause_of
 
 CLIP_SUFFIXES = {".264", ".265", ".h264", ".h265", ".hevc", ".m2v", ".mjpeg", ".mjpg", ".y4m"}
@@ -33,6 +34,7 @@ def find_clips(
     `note` is told what the folders held besides. A path that is no folder is kept whatever its name, so
     that reading it can say what is wrong.
     """
+    refuse_addresses(paths := list(paths))
     clips: dict[str, Path] = {}
     problems: list[str] = []
     left_out: Counter[str] = Counter()

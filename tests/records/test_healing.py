@@ -19,7 +19,7 @@ from beepi.records.outbox import oldest_unsent
 from beepi.records.reading import check_has_counts
 from beepi.records.store import Store
 
-TABLES = "counts", "outbox", "state", "files", "extra_keys"
+TABLES = "counts", "outbox", "state", "files", "footage", "extra_keys"
 
 
 def build(path, seed, page_size=4096, rows=90):
