@@ -107,6 +107,12 @@ def know_files_by_content(db: Database) -> None:
     db.table("footage").create_index(["opening"])
 
 
+@migrations()
+def add_sight(db: Database) -> None:
+    for column in ("blind_frames INTEGER", "view TEXT", "camera_shift TEXT"):
+        db.execute(f"ALTER TABLE counts ADD COLUMN {column}")
+
+
 @collector_migrations()
 def create_extra_keys(db: Database) -> None:
     db.table("extra_keys").create({"id": str, "json": str}, pk="id")

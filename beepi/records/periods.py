@@ -27,6 +27,7 @@ _FIGURES = {
     "models": "group_concat(DISTINCT model) FILTER (WHERE motions NOT NULL)",
     "fps_guessed": "count(motions) FILTER (WHERE fps_guessed)",
     "revisions": "group_concat(DISTINCT revision) FILTER (WHERE motions NOT NULL)",
+    "blind": "sum(status = 'blind')",
 }
 COLUMNS = ("hive", "start", "period_seconds", *_FIGURES)
 

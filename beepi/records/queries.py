@@ -42,6 +42,7 @@ class Group(NamedTuple):
 KIND = {
     **{key: key for key in ("status", "every_seconds", "clock_synced", "model", "model_sha256", "tier1")},
     **{key: key for key in ("entrance", "hive_side", "mask", "width", "height", "revision", "fps_guessed")},
+    "view": "view",
     "given_bee_length": "iif(bee_length_from = 'given', bee_length, NULL)",
     "simulated": "source = 'simulated'",
     "reason": "iif(status = 'dark', NULL, substr(reason, 1, 300))",

@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, get_args, get_type_hints
 
 from beepi.version import __version__
 
-Status = Literal["ok", "partial", "dark", "failed"]
+Status = Literal["ok", "partial", "dark", "blind", "failed"]
 BeeLengthOrigin = Literal["given", "estimated", "settled", "unknown"]
 
 
@@ -63,11 +63,14 @@ class Measurement(_Outcome):
     frames: int | None = None
     dropped_frames: int | None = None
     dark_frames: int | None = None
+    blind_frames: int | None = added(2)
     fps: float | None = None
     fps_guessed: bool | None = None
     seconds: float | None = None
     width: int | None = None
     height: int | None = None
+    view: str | None = added(3)
+    camera_shift: str | None = added(4)
 
     motions: int | None = None
     moving_bees: float | None = None
