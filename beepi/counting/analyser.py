@@ -11,14 +11,15 @@ import numpy as np
 from beepi.classifiers import Classifier, Verdicts, load_classifier
 from beepi.classifiers.loading import DEFAULT_MODEL
 from beepi.counting.outputs import NO_OUTPUTS, Outputs, Spool
-from beepi.records.record import BeeLengthOrigin, Measurement
+from beepi.records.record import BeeLengthOrigin, Measurement, Status
 from beepi.sources.base import Source, Stream
 from beepi.vision.bee_length import Estimate, Gauge, estimate_bee_length, guess_bee_length
 from beepi.vision.counter import Counter, OnFrame
 from beepi.vision.detections import bee_column
-from beepi.vision.finder import OPENING_SECONDS, frame_is_dark
+from beepi.vision.finder import OPENING_SECONDS
 from beepi.vision.frame import Frame
 from beepi.vision.results import Counts
+from beepi.vision.sight import is_dark
 from beepi.vision.tier1 import check_tier1
 from beepi.vision.view import DEFAULT_TIER1, View
 
@@ -181,43 +182,56 @@ def _reported(frames: Iterator[Frame], progress: Progress) -> Iterator[Frame]:
 def _unless_dark(frames: Iterator[Frame]) -> Iterator[Frame]:
     for frame in frames:
         yield frame
-        if not frame_is_dark(frame):
+        if not is_dark(frame.y, frame.full_range):
             yield from frames
         elif frame.time >= OPENING_SECONDS:
             return
 
 
-def _is_dark(counts: Counts) -> bool:
-    return 2 * counts.dark_frames > counts.frames
+def _seen_frames(counts: Counts) -> int:
+    return counts.frames - counts.dark_frames - counts.blind_frames
+
+
+def _status(counts: Counts, faults: list[str]) -> tuple[Status, list[str]]:
+    """With its reasons. Half of the frames must show the hive, or a third where the rest are blind."""
+    if 2 * counts.dark_frames > counts.frames:
+        return "dark", [f"{counts.dark_frames} of {counts.frames} frames are too dark", *faults]
+    if counts.frames < LEAST_FRAMES:
+        return "failed", [
+            f"too short: a count takes {LEAST_FRAMES} frames, and it has {counts.frames}",
+            *faults,
+        ]
+    if counts.blindness:
+        if 3 * _seen_frames(counts) < counts.frames:
+            return "blind", [counts.blindness, *faults]
+        faults = [f"in {counts.blind_frames} of {counts.frames} frames {counts.blindness}", *faults]
+    return "partial" if faults else "ok", faults
 
 
 def _footage_figures(stream: Stream, counts: Counts) -> dict[str, Any]:
-    status, reasons = "partial" if stream.faults else "ok", stream.faults
-    if _is_dark(counts):
-        status, reasons = "dark", [f"{counts.dark_frames} of {counts.frames} frames are too dark", *reasons]
-    elif counts.frames < LEAST_FRAMES:
-        short = f"too short: a count takes {LEAST_FRAMES} frames, and it has {counts.frames}"
-        status, reasons = "failed", [short, *reasons]
+    status, reasons = _status(counts, stream.faults)
+    uncounted = counts.blind_frames if status == "partial" else 0  # or passages a minute would read low
     return {
         "status": status,
         "reason": "; ".join(reasons) or None,
         "frames": counts.frames,
         "dropped_frames": counts.dropped_frames,
         "dark_frames": counts.dark_frames,
+        "blind_frames": counts.blind_frames,
         "fps": round(float(stream.fps), 3),
         "fps_guessed": stream.fps_guessed,
-        "seconds": round(counts.frames / stream.fps, 3),
+        "seconds": round((counts.frames - uncounted) / stream.fps, 3),
         "width": stream.size[0],
         "height": stream.size[1],
     }
 
 
 def _traffic_figures(counts: Counts) -> dict[str, Any]:
-    if _is_dark(counts) or counts.frames < LEAST_FRAMES:
+    if _status(counts, [])[0] not in ("ok", "partial"):
         return {}
     traffic = {
         "motions": counts.motions,
-        "moving_bees": round(counts.motions / (counts.frames - counts.dark_frames), 4),
+        "moving_bees": round(counts.motions / _seen_frames(counts), 4),
         "upward": counts.upward,
         "downward": counts.downward,
         "lateral": counts.lateral,

@@ -15,9 +15,9 @@ from beepi.errors import SourceError
 from beepi.service.cameras import ObservedSource, make_source
 from beepi.service.orders import Camera
 from beepi.sources.base import Source
-from beepi.vision.finder import is_dark
 from beepi.vision.frame import Frame
 from beepi.vision.results import Counts, Passage, Sighting
+from beepi.vision.sight import is_dark
 from beepi.vision.view import View
 
 SECONDS = 4

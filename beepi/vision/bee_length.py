@@ -10,9 +10,9 @@ from beepi.classifiers import Classifier
 from beepi.vision.background import SAMPLES, Background
 from beepi.vision.crops import Spot, crops_at
 from beepi.vision.detections import Detection, detect, one_per_bee
-from beepi.vision.finder import is_dark
 from beepi.vision.frame import Frame, resize
 from beepi.vision.shrink import PIXELS_PER_BEE, Shrinker, Shrunk
+from beepi.vision.sight import is_dark
 from beepi.vision.tier1 import FastTier1, measure_change
 from beepi.vision.view import MIN_BEE_LENGTH, View
 
@@ -60,7 +60,7 @@ class Gauge:
 
     def add(self, frame: Frame) -> None:
         self._size = frame.size if self._size == (0, 0) else self._size
-        if frame.time < self._due or is_dark(frame.y[::2, ::2]):
+        if frame.time < self._due or is_dark(frame.y, frame.full_range):
             return
         self._due = frame.time + SAMPLE_SECONDS
         self._run.append(_kept(frame, PIXELS_PER_BEE / _finest_trial(self._size)))

@@ -18,6 +18,7 @@ from beepi.vision.local_prior import LocalPrior
 from beepi.vision.motions import HINDSIGHT_SECONDS, Judgement, judge
 from beepi.vision.passages import PassageFinder
 from beepi.vision.results import Counts, Sighting
+from beepi.vision.sight import Sight, explain
 from beepi.vision.tier1 import check_tier1
 from beepi.vision.tracks import Step, Track, Tracker
 from beepi.vision.view import View
@@ -38,6 +39,7 @@ class Counter:
 
     `on_frame` gets every frame's number and sightings, in order, up to a few seconds late. `size` is that
     of the picture whose pixels the view and the results are in, where the frames are smaller copies of it.
+    `earlier` is a small grey picture of the view, for `Sight`.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class Counter:
         tier1: str = "fast",
         on_frame: OnFrame | None = None,
         size: tuple[int, int] | None = None,
+        earlier: np.ndarray | None = None,
     ) -> None:
         check_tier1(tier1)
         bee_column(classifier)
@@ -55,7 +58,8 @@ class Counter:
             raise UsageError("the counter needs a bee length")
         self._classifier, self._view, self._fps, self._tier1 = classifier, view, fps, tier1
         self._bee_length = view.bee_length
-        self._on_frame, self._size = on_frame, size
+        self._on_frame, self._size, self._earlier = on_frame, size, earlier
+        self._sight = Sight()
         self._counts = Counts(passages=[] if view.entrance else None)
         self._tracker = Tracker()
         self._pending: deque[_Pending] = deque()
@@ -72,7 +76,9 @@ class Counter:
     def add(self, frame: Frame) -> None:
         started = time.thread_time()
         finder = self._finder or self._start(self._size or frame.size)
-        self._take(finder.add(self._in_order(frame)))
+        frame = self._in_order(frame)
+        self._sight.add(frame)
+        self._take(finder.add(frame))
         self._deliver(started)
 
     def finish(self) -> Counts:
@@ -85,12 +91,20 @@ class Counter:
             for track in self._tracker.tracks:
                 self._passages.close(track, self._last_time)
             self._counts.passages = sorted(self._passages.passages)
+        self._count_lost_frames()
         self._deliver(started)
         return self._counts
+
+    def _count_lost_frames(self) -> None:
+        counts, lost = self._counts, self._sight.lost_frames()
+        counts.dark_frames = min(counts.dark_frames + lost.pop("dark", 0), counts.frames)
+        counts.blind_frames = min(lost.total(), counts.frames - counts.dark_frames)
+        counts.blindness = explain(lost.most_common(1)[0][0]) if counts.blind_frames else None
 
     def _start(self, size: tuple[int, int]) -> Finder:
         finder = Finder(self._classifier, self._view, size, self._fps, self._tier1, self._tracker.walkers)
         self._finder, self._shrinker = finder, finder.shrinker
+        self._sight = Sight(self._bee_length / max(size), self._earlier)
         self._local_prior = LocalPrior(complex(*size) / self._bee_length, self._fps)
         self._mask = self._view.draw_mask(size, size) if self._view.mask else None
         if self._view.entrance:
@@ -137,6 +151,7 @@ class Counter:
                 judgement = judgement._replace(state="moving" if step.seen.evidence > 0 else "rejected")
             if judgement.state == "moving":
                 self._tally(judgement)
+                self._sight.note_bee(pending.time, judgement.evidence)
             if self._passages and judgement.state != "rejected":
                 self._passages.follow(track, step)
             if self._on_frame:

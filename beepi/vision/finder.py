@@ -18,6 +18,7 @@ from beepi.vision.frame import Frame
 from beepi.vision.large_bees import resize_large_bees
 from beepi.vision.repeats import without_repeats
 from beepi.vision.shrink import CELLS_PER_BEE, Shrinker, Shrunk
+from beepi.vision.sight import is_dark
 from beepi.vision.tier1 import FastTier1, PublishedTier1, Region, Tier1, measure_change
 from beepi.vision.tracks import TICK
 from beepi.vision.view import View
@@ -26,8 +27,6 @@ OPENING_SECONDS = 3.0  # held back to make the first background
 BATCH_SECONDS = 0.5  # frames are worked in runs: the cache stays warm and the model gets batches
 LONGEST_RUN = 24
 HELD_BYTES = 32 << 20
-DARK_LEVEL = 16
-MIN_LIT_SHARE = 0.02
 
 
 class Found(NamedTuple):
@@ -84,7 +83,7 @@ class Finder:
 
     def flush(self) -> list[Found]:
         held, self._held = self._held, []
-        dark = [is_dark(shrunk.colour[..., 1], step=4) for shrunk in held]
+        dark = [is_dark(shrunk.luma, shrunk.full_range) for shrunk in held]
         lit = [shrunk for shrunk, skipped in zip(held, dark, strict=True) if not skipped]
         if lit and not self._background:
             self._background = Background([shrunk.colour for shrunk in lit])
@@ -138,13 +137,3 @@ class Finder:
         )
         surest = attrgetter("evidence")
         return [sorted(islice(detections, len(found)), key=surest, reverse=True) for found in regions], crops
-
-
-def is_dark(luma: np.ndarray, step: int = 8) -> bool:
-    """A lamp or a burnt-in clock does not make a night frame countable."""
-    sample = luma[::step, ::step]
-    return int(np.count_nonzero(sample > DARK_LEVEL)) < MIN_LIT_SHARE * sample.size
-
-
-def frame_is_dark(frame: Frame) -> bool:
-    return is_dark(frame.to_bgr((160, 120))[..., 1])  # black is 16 in some planes

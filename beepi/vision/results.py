@@ -31,6 +31,10 @@ class Counts:
     frames: int = 0
     dark_frames: int = 0
     """Frames too dark to show a bee. They are included in `frames`."""
+    blind_frames: int = 0
+    """Frames with light but no usable picture, also included."""
+    blindness: str | None = None
+    """Its main cause, and the cure."""
     dropped_frames: int = 0
     motions: int = 0
     upward: int = 0

@@ -12,8 +12,8 @@ from beepi.errors import UsageError
 from beepi.sources.base import Stream
 from beepi.tools.doctor.finding import Finding, failed, passed, skipped
 from beepi.vision.bee_length import SAMPLE_SECONDS, Estimate, estimate_bee_length
-from beepi.vision.finder import frame_is_dark
 from beepi.vision.frame import Frame, resize
+from beepi.vision.sight import is_dark
 from beepi.vision.view import View
 
 SMALLEST_BEE = 16  # pixels: the scale at which the counter works
@@ -36,7 +36,7 @@ def judge_picture(stream: Stream, view: View) -> dict[str, Finding]:
         for frame in stream.frames:
             if frame.time >= due:
                 due = frame.time + SAMPLE_SECONDS
-                dark.append(frame_is_dark(frame))
+                dark.append(is_dark(frame.y, frame.full_range))
                 if not dark[-1]:
                     lit[:] = [frame.y.copy()]  # the latest, when exposure and focus have settled
                 yield replace(frame, y=resize(frame.y, (zoom * frame.size[0], zoom * frame.size[1])))
