@@ -2,9 +2,8 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import chain
 
 import av
 from av.container import InputContainer
@@ -12,11 +11,11 @@ from av.container import InputContainer
 from beepi.errors import SourceError
 from beepi.sources.av_recorder import Recorder
 from beepi.sources.base import Stream
+from beepi.sources.footage import Footage
 from beepi.sources.live import Recording, live_stream
-from beepi.sources.planes import ANY_TAGS, PlaneReader
-from beepi.sources.video_file import GUESSED_FPS, own_fps
+from beepi.sources.planes import ANY_TAGS
+from beepi.sources.video_file import GUESSED_FPS, stated_rates
 from beepi.system.files import cause_of
-from beepi.vision.frame import Frame
 
 TIMEOUT = 10.0
 
@@ -46,49 +45,39 @@ class _AvCamera:
                 raise SourceError("the camera sends no video that can be decoded")
             video = container.streams.video[0]
             video.codec_context.thread_count = 1
-            known_fps = own_fps(container, video) or self.fps
-            fps = known_fps or GUESSED_FPS
+            rates = stated_rates(container, video)
+            ending: list[str] = []
+            packets = _packets(container, video, ending)
+            footage = Footage(video, packets, rates or [self.fps or GUESSED_FPS], longest_gap=TIMEOUT)
+            fps = footage.clock.fps
             recorder = None
             if self.recording:
                 recorder = stack.enter_context(closing(Recorder(self.recording, video, fps)))
-            pictures = stack.enter_context(closing(self._pictures(container, video, fps, recorder)))
-            first = next(pictures)
-            planes = PlaneReader(first[0])
-            frames: Generator[Frame, None, None] = (planes.read(*timed) for timed in chain([first], pictures))
-            stream = stack.enter_context(live_stream(frames, planes.size, fps, self.seconds))
-            yield replace(stream, fps_guessed=not known_fps)
+            pictures = stack.enter_context(closing(self._pictures(footage.packets, fps, recorder, ending)))
+            stream = footage.stream(pictures, recorder.add_picture if recorder else None)
+            assert stream  # the pictures end with an error
+            stream.fps_guessed = not (rates or self.fps)
+            yield stack.enter_context(live_stream(stream, self.seconds))
 
     def _pictures(
-        self, container: InputContainer, video: av.VideoStream, fps: float, recorder: Recorder | None
-    ) -> Generator[tuple[av.VideoFrame, float], None, None]:
-        time, last_stamp, undecoded = -1 / fps, None, 0
-        unsettled = round(self.settle_seconds * fps)
-        try:
-            for packet in container.demux(video):
-                try:
-                    pictures = packet.decode()
-                except av.FFmpegError:
-                    pictures = []  # it shows as a dropped frame
-                undecoded = 0 if pictures else undecoded + 1
-                if undecoded > 2 * TIMEOUT * fps:
-                    raise SourceError("the camera sends no video that can be decoded")
-                if unsettled:
-                    unsettled -= 1
-                    continue
-                if recorder:
-                    recorder.add_packet(packet)
-                for picture in pictures:
-                    stamp = picture.time
-                    step = stamp - last_stamp if stamp is not None and last_stamp is not None else 0
-                    # A longer gap would have timed out, so it is the camera's clock that jumped.
-                    time += step if 0 < step < TIMEOUT else 1 / fps
-                    last_stamp = stamp
-                    if recorder:
-                        recorder.add_picture(picture, time)
-                    yield picture, time
-        except (av.FFmpegError, OSError) as error:
-            raise SourceError(_cause(error)) from None
-        raise SourceError("the camera stopped sending")
+        self, packets: Iterator[av.Packet], fps: float, recorder: Recorder | None, ending: list[str]
+    ) -> Generator[av.VideoFrame, None, None]:
+        undecoded, unsettled = 0, round(self.settle_seconds * fps)
+        for packet in packets:
+            try:
+                pictures = packet.decode()
+            except av.FFmpegError:
+                pictures = []  # it shows as a dropped frame
+            undecoded = 0 if pictures else undecoded + 1
+            if undecoded > 2 * TIMEOUT * fps:
+                raise SourceError("the camera sends no video that can be decoded")
+            if unsettled:
+                unsettled -= 1
+                continue
+            if recorder:
+                recorder.add_packet(packet)
+            yield from pictures
+        raise SourceError(ending[0] if ending else "the camera stopped sending")
 
 
 class RtspCamera(_AvCamera):
@@ -116,6 +105,14 @@ class UsbCamera(_AvCamera):
 
     def _open_device(self, options: dict[str, str]) -> InputContainer:
         return av.open(self.address, format="v4l2", container_options=options, timeout=TIMEOUT)
+
+
+def _packets(container: InputContainer, video: av.VideoStream, ending: list[str]) -> Iterator[av.Packet]:
+    """An error is left in `ending`, so that the packets read ahead of it are still counted."""
+    try:
+        yield from container.demux(video)
+    except (av.FFmpegError, OSError) as error:
+        ending.append(_cause(error))
 
 
 def _cause(error: av.FFmpegError | OSError) -> str:

@@ -71,7 +71,11 @@ class Recorder:
     def _start_encoder(self, picture: av.VideoFrame) -> Any:
         # The least CPU and memory: the counter needs both.
         options = {"preset": "ultrafast", "tune": "zerolatency", "threads": "1", "crf": "25"}
+        if picture.interlaced_frame:
+            options["flags"] = "+ildct"
         track = self._open().add_stream("libx264", Fraction(self._fps).limit_denominator(1001), options)
         track.width, track.height, track.pix_fmt = picture.width // 2 * 2, picture.height // 2 * 2, "yuv420p"
         track.codec_context.time_base = _TICK
+        if aspect := self._video.sample_aspect_ratio:
+            track.codec_context.sample_aspect_ratio = aspect
         return track

@@ -18,10 +18,13 @@ class Stream:
     frames: Iterator["Frame"]
     size: tuple[int, int]
     fps: float
+    """Of the distinct frames. It may be put right as they are read, so a copy of a stream goes stale."""
     fps_guessed: bool = False
     expected_frames: int | None = None
     faults: list[str] = field(default_factory=list)
     """What was wrong with the footage; complete once `frames` is exhausted."""
+    surplus_frames: int = 0
+    """Repeats that were given in a quiet stretch, before the padding showed. `fps` leaves them out."""
 
 
 class Source(Protocol):

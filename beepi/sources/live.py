@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Queue
+from typing import cast
 
 from beepi.errors import SourceError
 from beepi.sources.base import Stream
@@ -43,26 +44,25 @@ class Recording:
 
 
 @contextmanager
-def live_stream(
-    frames: Generator[Frame, None, None], size: tuple[int, int], fps: float, seconds: float
-) -> Iterator[Stream]:
-    """The first `seconds` of `frames`, which ends by raising SourceError if it ends at all.
+def live_stream(stream: Stream, seconds: float) -> Iterator[Stream]:
+    """The first `seconds` of a stream, whose generator of frames ends by raising SourceError, if at all.
 
     The counter works in bursts and a camera does not wait, so a thread reads ahead. When its queue is
     full the camera drops frames, which shows in their times.
     """
-    with closing(frames):
+    with closing(cast(Generator[Frame, None, None], stream.frames)) as frames:
         first = next(frames)
         queue: Queue[Frame | Exception | None] = Queue(max(2, QUEUE_BYTES // (first.y.size * 3 // 2)))
-        stop, faults = threading.Event(), list[str]()
+        stop = threading.Event()
 
         def read() -> None:
             frame = first
             try:
-                while frame.time + 1.5 / fps <= seconds and not stop.is_set():
+                while frame.time + 1.5 / stream.fps <= seconds and not stop.is_set():
                     queue.put(frame := next(frames))
             except SourceError as error:
-                faults.append(f"the stream ended at {frame.time + 1 / fps:.1f} s of {seconds:g} s: {error}")
+                reached = frame.time + 1 / stream.fps
+                stream.faults.append(f"the stream ended at {reached:.1f} s of {seconds:g} s: {error}")
             except Exception as error:
                 queue.put(error)
             finally:
@@ -75,10 +75,11 @@ def live_stream(
                     raise item
                 yield item
 
+        stream.frames, stream.expected_frames = deliver(), max(1, round(seconds * stream.fps))
         reader = threading.Thread(target=read, name="camera", daemon=True)
         reader.start()
         try:
-            yield Stream(deliver(), size, fps, expected_frames=max(1, round(seconds * fps)), faults=faults)
+            yield stream
         finally:
             stop.set()
             # No time limit: a driver that never returns holds the camera until the process is ended.

@@ -53,7 +53,7 @@ class PiCamera:
             if self.recording:
                 stack.enter_context(_recorded(camera, self.recording, size, fps))
             frames = self._frames(camera, stream, fps)
-            yield stack.enter_context(live_stream(frames, size, fps, self.seconds))
+            yield stack.enter_context(live_stream(Stream(frames, size, fps), self.seconds))
 
     def _configure(self, camera: Any) -> tuple[float, str]:
         """The frame rate, and the stream to analyse."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
+from itertools import takewhile
 from pathlib import Path
 from typing import SupportsFloat
 
@@ -17,13 +17,14 @@ from av.stream import Disposition
 from beepi.errors import SourceError
 from beepi.sources.base import MAX_FPS, MIN_FPS, Stream
 from beepi.sources.folders import as_text
-from beepi.sources.planes import ANY_TAGS, PlaneReader
+from beepi.sources.footage import Footage
+from beepi.sources.planes import ANY_TAGS
 from beepi.system.clock import time_text
 from beepi.system.files import cause_of
-from beepi.vision.frame import Frame
 
 GUESSED_FPS = 25.0
 APPMAIS_FPS = 30.0
+_COUNTER_FPS = 500  # above it, stamps more likely just number the frames
 _APPMAIS_NAME = re.compile(r".+@\d{4}-\d\d-\d\d@\d\d-\d\d-\d\d")
 # Apple's own tag keeps the start through an edit or an export, which resets the other.
 _TIME_TAGS = ("com.apple.quicktime.creationdate", "creation_time")
@@ -52,24 +53,27 @@ class VideoFile:
         with self._open_container() as container:
             video = self._video_stream(container)
             self._prepare_decoder(video)
-            file_fps = own_fps(container, video)
+            rates = stated_rates(container, video)
             named_fps = APPMAIS_FPS if _APPMAIS_NAME.match(self.path.name) else None
-            known_fps = self.fps or file_fps or self.raw_fps or named_fps
+            known_fps = self.fps or next(iter(rates), None) or self.raw_fps or named_fps
             fps = known_fps or _plausible(video.codec_context.framerate) or GUESSED_FPS
             # AVI stamps frames in the order they are stored, which B-frames shuffle.
             shuffled = container.format.name == "avi" and video.codec_context.has_b_frames
-            timestamped = bool(file_fps and not self.fps and not shuffled)
+            stamped = bool(rates and not self.fps and not shuffled)
 
             faults: list[str] = []
-            pictures = _decode(container, video, faults)
-            first = next(pictures, None)
-            if first is None:
+            footage = Footage(video, _packets(container, video, faults), rates if stamped else [fps], stamped)
+            stream = footage.stream(_decode(container, video, footage.packets, faults))
+            if stream is None:
                 raise self._error("no frame can be decoded: it is not a video, or it is damaged")
-            planes = PlaneReader(first)
-            frames = self._frames(chain(iter([first]), pictures), planes, fps, timestamped)
-            del first  # the decoder can use its buffer again
-            expected = video.frames or round((_declared_end(container, video) or 0) * (file_fps or 0))
-            yield Stream(frames, planes.size, fps, not known_fps, expected or None, faults)
+            stream.fps_guessed, stream.faults = not known_fps, faults
+            stored = video.frames or (_declared_end(container, video) or 0) * (rates[0] if rates else 0)
+            stream.expected_frames = round(stored * stream.fps / footage.clock.fps) or None
+            if seconds := self.seconds:
+                stream.frames = takewhile(
+                    lambda frame: not frame.time or frame.time + 0.5 / stream.fps <= seconds, stream.frames
+                )
+            yield stream
 
     def comment(self) -> str:
         """The comment in the file's metadata. Raises SourceError when the file is no video."""
@@ -134,36 +138,23 @@ class VideoFile:
             raise self._error("there is no decoder for this kind of video")
         return videos[0]
 
-    def _frames(
-        self, pictures: Iterator[av.VideoFrame], planes: PlaneReader, fps: float, timestamped: bool
-    ) -> Iterator[Frame]:
-        time, last_stamp = 0.0, None
-        for index, picture in enumerate(pictures):
-            stamp = picture.time if timestamped else None
-            if index:
-                # Joined recordings restart their clocks, and time must still go forward.
-                step = stamp - last_stamp if stamp is not None and last_stamp is not None else 0
-                time += step if step > 0 else 1 / fps
-                if self.seconds and time + 0.5 / fps > self.seconds:
-                    return
-            last_stamp = stamp
-            yield planes.read(picture, time)
-
 
 def _plausible(rate: SupportsFloat | None) -> float | None:
     fps = float(rate or 0)
     return fps if MIN_FPS <= fps <= MAX_FPS else None
 
 
-def own_fps(container: InputContainer, video: av.VideoStream) -> float | None:
+def stated_rates(container: InputContainer, video: av.VideoStream) -> list[float]:
+    """The most trusted first."""
     if Flags.no_timestamps in Flags(container.format.flags) or "_pipe" in container.format.name:
-        return None  # FFmpeg says 25 for any raw stream
+        return []  # FFmpeg says 25 for any raw stream
     # Dropped frames lower the average rate, which would hide them. The nominal rate is wrong the
     # other way in variable-rate files, where it can be the clock's resolution.
     nominal, average = _plausible(video.guessed_rate), _plausible(video.average_rate)
-    if nominal and average and nominal > 1.9 * average:
-        return average
-    return nominal or average
+    coded = _plausible(video.codec_context.framerate)
+    variable = nominal and average and nominal > 1.9 * average
+    rates = filter(None, (average, coded) if variable else (nominal, coded, average))
+    return sorted(rates, key=lambda rate: rate > _COUNTER_FPS)
 
 
 def _declared_end(container: InputContainer, video: av.VideoStream) -> float | None:
@@ -180,27 +171,33 @@ def _declared_end(container: InputContainer, video: av.VideoStream) -> float | N
     return None
 
 
-def _decode(container: InputContainer, video: av.VideoStream, faults: list[str]) -> Iterator[av.VideoFrame]:
-    """Every picture that can be decoded. Says in `faults` what could not."""
-    damaged, last_tick = 0, None
+def _packets(container: InputContainer, video: av.VideoStream, faults: list[str]) -> Iterator[av.Packet]:
     try:
-        for packet in container.demux(video):
-            if (tick := packet.pts if packet.pts is not None else packet.dts) is not None:
-                last_tick = max(last_tick or 0, tick + (packet.duration or 0))
-            try:
-                pictures = packet.decode()
-            except av.FFmpegError:
-                damaged += 1
-                continue
-            damaged += packet.is_corrupt or any(picture.is_corrupt for picture in pictures)
-            yield from pictures
+        yield from container.demux(video)
     except av.FFmpegError as error:
         faults.append(f"reading stopped early ({cause_of(error)})")
 
-    declared, fps = _declared_end(container, video), own_fps(container, video)
-    if declared and fps and last_tick is not None:
+
+def _decode(
+    container: InputContainer, video: av.VideoStream, packets: Iterator[av.Packet], faults: list[str]
+) -> Iterator[av.VideoFrame]:
+    """Every picture that can be decoded. Says in `faults` what could not."""
+    damaged, last_tick = 0, None
+    for packet in packets:
+        if (tick := packet.pts if packet.pts is not None else packet.dts) is not None:
+            last_tick = max(last_tick or 0, tick + (packet.duration or 0))
+        try:
+            pictures = packet.decode()
+        except av.FFmpegError:
+            damaged += 1
+            continue
+        damaged += packet.is_corrupt or any(picture.is_corrupt for picture in pictures)
+        yield from pictures
+
+    declared, rates = _declared_end(container, video), stated_rates(container, video)
+    if declared and rates and last_tick is not None:
         reached = float(last_tick * (video.time_base or 0))
-        if declared - reached > 1.5 / fps:
+        if declared - reached > 1.5 / rates[0]:
             faults.append(f"the file ends at {reached:.1f} s of {declared:.1f} s")
     if damaged:
         faults.append(f"{damaged} damaged frame{'s' if damaged > 1 else ''}")

@@ -52,6 +52,24 @@ def test_an_rtsp_stream_is_counted_and_kept_without_its_password(tmp_path, pictu
     assert b"hunter" not in (config.clips_dir / record.clip).read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("header_fps", "copies", "stamp_of"),
+    [
+        pytest.param(12, 1, lambda n: n / 24, id="a header with half the rate"),
+        pytest.param(24, 1, lambda n: n // 9 * 9 / 24 + n % 9 / 1000, id="bursts"),
+        pytest.param(24, 1, lambda n: n / 1000, id="stamps 1 ms apart"),
+        pytest.param(48, 2, lambda n: n / 48, id="each frame twice"),
+    ],
+)
+def test_a_camera_s_timing_faults_change_nothing(tmp_path, images, header_fps, copies, stamp_of):
+    pictures = encode([image for image in images for _ in range(copies)], header_fps)
+    with rtsp_camera(pictures, LOGIN, stamp_of=stamp_of) as host:
+        config = through(host, tmp_path)
+        record = capture(config).record
+    assert (record.status, record.frames, record.dropped_frames, record.seconds) == ("ok", 48, 0, 2)
+    assert_clip_matches(config, record)
+
+
 @pytest.mark.parametrize("then_silent", [False, True])
 def test_a_stream_that_ends_early_is_partial(tmp_path, pictures, monkeypatch, then_silent):
     monkeypatch.setattr(av_camera, "TIMEOUT", 1.0)

@@ -14,7 +14,9 @@ def flat(colour, frames=12, size=(96, 64)):
     return np.full((frames, size[1], size[0], 3), colour, np.uint8)
 
 
-def write_clip(path, images, fps=24, codec="libx264", pix_fmt="yuv420p", ticks=None, rotation=0, sound=0):
+def write_clip(
+    path, images, fps=24, codec="libx264", pix_fmt="yuv420p", ticks=None, rotation=0, mirrored=False, sound=0
+):
     """`ticks` are the frames' times in frame periods; `sound` is seconds of silence as the first track."""
     options = {"movflags": "+faststart"} if path.suffix.lower() == ".mp4" else {}
     with av.open(f"file:{path}", "w", options=options) as container:
@@ -22,8 +24,8 @@ def write_clip(path, images, fps=24, codec="libx264", pix_fmt="yuv420p", ticks=N
         video = container.add_stream(codec, fps, options={"preset": "veryfast"} if codec == "libx264" else {})
         video.height, video.width = images[0].shape[:2]
         video.pix_fmt = pix_fmt
-        if rotation:
-            video.set_display_rotation(rotation)
+        if rotation or mirrored:
+            video.set_display_rotation(rotation, hflip=mirrored)
         for tick, image in zip(ticks or range(len(images)), images, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="bgr24")
             frame.pts, frame.time_base = tick, 1 / Fraction(fps)

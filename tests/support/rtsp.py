@@ -6,6 +6,7 @@ import socketserver
 import struct
 import threading
 from contextlib import contextmanager, suppress
+from fractions import Fraction
 
 import av
 
@@ -17,11 +18,12 @@ _SDP = (
 _PAYLOAD = 1400
 
 
-def encode(images):
-    """Each picture's NAL units."""
+def encode(images, fps=FPS):
+    """Each picture's NAL units, whose header states `fps`."""
     codec = av.CodecContext.create("libx264", "w")
     codec.height, codec.width = images[0].shape[:2]
-    codec.pix_fmt, codec.framerate = "yuv420p", FPS
+    codec.pix_fmt, codec.framerate = "yuv420p", fps
+    codec.time_base = Fraction(1, fps)
     codec.options = {"preset": "ultrafast", "tune": "zerolatency", "threads": "1", "g": str(FPS)}
     packets = [p for image in images for p in codec.encode(av.VideoFrame.from_ndarray(image, format="bgr24"))]
     return [re.split(b"\0?\0\0\1", bytes(packet))[1:] for packet in packets]
@@ -37,7 +39,7 @@ def _payloads(unit):
 
 
 @contextmanager
-def rtsp_camera(pictures, login, then_silent=False):
+def rtsp_camera(pictures, login, then_silent=False, stamp_of=lambda index: index / FPS):
     """Gives HOST:PORT. After the last picture it hangs up, or says nothing more."""
 
     class Session(socketserver.StreamRequestHandler):
@@ -70,7 +72,7 @@ def rtsp_camera(pictures, login, then_silent=False):
                 payloads = [payload for unit in units for payload in _payloads(unit)]
                 for number, payload in enumerate(payloads, 1):
                     sequence += 1
-                    kind, stamp = 96 | (number == len(payloads)) << 7, 1000 + index * 90000 // FPS
+                    kind, stamp = 96 | (number == len(payloads)) << 7, 1000 + round(90000 * stamp_of(index))
                     packet = struct.pack("!BBHII", 0x80, kind, sequence & 0xFFFF, stamp, 1) + payload
                     self.wfile.write(struct.pack("!cBH", b"$", 0, len(packet)) + packet)
 
