@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+import numpy as np
+
 from beepi.archive.plan import Clip
 from beepi.classifiers import Classifier, load_classifier
 from beepi.classifiers.loading import read_model
@@ -17,12 +19,13 @@ from beepi.errors import BeepiError, ModelError, SourceError
 from beepi.records.record import Measurement
 from beepi.sources.video_file import VideoFile
 from beepi.system.child import beat
+from beepi.vision.outlook import Glance, Outlook
 from beepi.vision.view import View
 
 if TYPE_CHECKING:
     from beepi.records.files import Footage
 
-Size = tuple[int, int]
+LOOKING = "comparing views"
 _loaded: dict[tuple[str, str], Classifier] = {}
 _open_model = lru_cache(maxsize=1)(OnnxClassifier)  # by content: `beepi.count()` is called clip after clip
 
@@ -59,15 +62,21 @@ def _analyser(model: str, sha256: str, tier1: str, view: View) -> Analyser:
     return Analyser(view, model, tier1, classifier)
 
 
-class Probe(NamedTuple):
-    """Gives the size of the picture."""
+class Look(NamedTuple):
+    """Gives the Outlook of the clip's first seconds."""
 
     clip: Clip
     recipe: Recipe
 
-    def run(self, _progress: Progress) -> Size:
+    def run(self, progress: Progress) -> Outlook:
         with _source(self.clip).open() as stream:
-            return stream.size
+            glance = Glance(stream.size)
+            for frame in stream.frames:
+                glance.add(frame)
+                progress(LOOKING, 0, None)
+                if glance.is_complete:
+                    break
+        return glance.outlook()
 
 
 class Counted(NamedTuple):
@@ -80,12 +89,15 @@ class Count(NamedTuple):
     recipe: Recipe
     length: BeeLength | None
     """None when the clip's length is given, or is its own affair."""
+    earlier: np.ndarray | None
     identify: bool
     """Also tell what the file holds, while it is still in the cache."""
 
     def run(self, progress: Progress) -> Counted:
         analyser = self.recipe.analyser(self.clip.settings.view)
-        measurement = analyser.analyse(_source(self.clip), self.recipe.outputs, progress, self.length)
+        measurement = analyser.analyse(
+            _source(self.clip), self.recipe.outputs, progress, self.length, earlier=self.earlier
+        )
         if not self.identify:
             return Counted(measurement, None)
         from beepi.archive.footage import read_footage  # it loads the database's modules
@@ -110,7 +122,7 @@ def _source(clip: Clip) -> VideoFile:
     return VideoFile(clip.path, clip.settings.fps)
 
 
-Job = Probe | Measure | Count
+Job = Look | Measure | Count
 Runner = Callable[[Iterable[Job], Progress], Iterator[tuple[Job, Any]]]
 """Gives each job with its result or its BeepiError, as they finish."""
 

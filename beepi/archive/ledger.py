@@ -11,6 +11,7 @@ from beepi.archive.footage import byte_samples, read_footage, stamp
 from beepi.archive.memory import Memory, clock_text, stored_settings
 from beepi.archive.plan import Clip
 from beepi.config.hive_settings import HiveSettings
+from beepi.counting.views import Placement
 from beepi.records import files
 from beepi.records.files import Connection, CountedFile, Footage
 from beepi.records.record import Record
@@ -68,16 +69,41 @@ class Ledger:
         with self.store.transaction() as connection:
             if (known := self.memory.known[clip.source]) and record.status != "failed":
                 was = known[0]
-                file = file._replace(started_at=self._as_now(clip, was, settings).started_at)
+                file = file._replace(
+                    started_at=self._as_now(clip, was, settings).started_at or record.started_at
+                )
                 unchanged = "way of counting" if was.revision != record.revision else "settled bee length"
                 self._replaced[_changes(was.settings, settings) or unchanged] += 1
             files.drop_failures(connection, clip.source)
+            if record.status != "failed":
+                files.drop_placed(connection, clip.source)
             self.store.insert(record)
             files.label(connection, record.id, file.hive, file.started_at)
             if footage:
                 files.enter_footage(connection, record.id, footage)
             self._enter(connection, clip, file)
         return next(self.records([record.id]))
+
+    def placements(self) -> dict[str, Placement]:
+        """By source, where the files look that an earlier run has counted or looked at."""
+        latest = {source: known[0] for source, known in self.memory.known.items() if known}
+        found = {
+            source: Placement(f.view, f.camera_shift)
+            for source, f in latest.items()
+            if f.view and f.camera_shift
+        }
+        with self.store.transaction() as connection:
+            for source, (size, modified, *placement) in files.placed_files(connection).items():
+                if self.memory.stamps.get(source) == (size, modified):
+                    found[source] = Placement(*placement)
+        return found
+
+    def note(self, placements: dict[str, Placement], state: dict[str, list]) -> None:
+        noted = {
+            source: [*self.memory.stamps[source], *placement] for source, placement in placements.items()
+        }
+        with self.store.transaction() as connection:
+            files.enter_placed(connection, noted, state)
 
     def records(self, ids: Sequence[str]) -> Iterator[Record]:
         return files.records_by_id(self.store, ids)

@@ -1,20 +1,21 @@
-"""A run over clips: skips what is done, settles bee lengths, counts, and alone writes to the database."""
+"""A run over clips: skips what is done, surveys, counts, and alone writes to the database."""
 
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from beepi.archive.jobs import Count, Counted, Job, Measure, Probe, Recipe, Runner, Size
-from beepi.archive.lengths import Lengths
+from beepi.archive.jobs import LOOKING, Count, Counted, Job, Look, Measure, Recipe, Runner
 from beepi.archive.names import clock_synced_at
 from beepi.archive.plan import Clip
+from beepi.archive.survey import Survey
 from beepi.classifiers.loading import DEFAULT_MODEL, shipped_names
 from beepi.config.hive_settings import HiveSettings
-from beepi.counting.analyser import REVISION, BeeLength, Progress
+from beepi.counting.analyser import REVISION, Progress
 from beepi.counting.outputs import Outputs
 from beepi.errors import BeepiError, SourceError, UsageError
 from beepi.records.record import Energy, Origin, Record
@@ -80,16 +81,13 @@ class Batch:
         """Settles what the hives' clips share, and so which clips are `finished` and need no work."""
         self._clips, self._recipes, self._ledger, self._runner = clips, recipes, ledger, runner
         self._raises, self._progress = raises, progress
-        self._lengths = Lengths(ledger.store if ledger else None)
-        self._sizes: dict[str, Size] = {}
         self._ids: dict[str, str] = {}
-        self._errors: dict[str, BeepiError] = {}
-        self._hive_sizes = Counter(clip.hive for clip in clips)
 
         done = ledger.finished(clips, recipes.text) if ledger else {}
         if recount or recipes.outputs.paths:  # output files must agree with the record
             done = {source: file for source, file in done.items() if file.revision == REVISION}
-        self._settle([clip for clip in clips if clip.source not in done], done)
+        self._survey = Survey(clips, ledger)
+        self._settle(done)
         self._done = {
             clip.source: file
             for clip in clips
@@ -127,37 +125,29 @@ class Batch:
                 "with new counts; --recount counts them again"
             )
 
-    def _settle(self, clips: list[Clip], done: dict[str, "CountedFile"]) -> None:
-        """Learns from the clips that are to be counted."""
-        sharing = list(filter(self._shares_length, clips))
-        for clip, result in self._run("reading frame sizes", sharing, Probe):
-            (self._errors if isinstance(result, BeepiError) else self._sizes)[clip.source] = result
-        sized = [(clip, self._sizes[clip.source]) for clip in sharing if clip.source in self._sizes]
-        self._lengths.settle(sized, lambda sample: self._run("measuring bees", sample, Measure))
-        self._sizes |= {source: (file.width or 0, file.height or 0) for source, file in done.items()}
-
-    def _shares_length(self, clip: Clip) -> bool:
-        has_company = self._ledger or self._hive_sizes[clip.hive] > 1
-        return bool(clip.hive and has_company and not clip.settings.view.bee_length)
-
-    def _length(self, clip: Clip) -> BeeLength | None:
-        return (
-            self._lengths.of(clip.hive or "", self._sizes[clip.source]) if self._shares_length(clip) else None
-        )
+    def _settle(self, done: dict[str, "CountedFile"]) -> None:
+        """Learns from the clips that are to be counted. One that is alone, with no database, has no view."""
+        sizes = Counter(clip.hive for clip in self._clips)
+        shared = [clip for clip in self._clips if clip.hive and (self._ledger or sizes[clip.hive] > 1)]
+        new = [clip for clip in shared if clip.source not in done]
+        self._survey.place([clip.source for clip in new], lambda clips: self._run(LOOKING, clips, Look))
+        self._survey.settle(new, lambda sample: self._run("measuring bees", sample, Measure))
 
     def _has_stale_length(self, clip: Clip, file: "CountedFile") -> bool:
-        """It was counted before its hive's length had settled. Older revisions wait to be asked."""
-        length = self._length(clip) if file.revision == REVISION and file.motions is not None else None
+        """It was counted before its view's length had settled. Older revisions wait to be asked."""
+        length = self._survey.length(clip) if file.revision == REVISION and file.motions is not None else None
         return length is not None and length.origin == "settled" and length.pixels != file.bee_length
 
     def _count(self, clips: list[Clip]) -> Iterator[tuple[str, Record]]:
         def job(clip: Clip, recipe: Recipe) -> Count:
-            return Count(clip, recipe, self._length(clip), identify=bool(self._ledger))
+            earlier = view.picture if (view := self._survey.view(clip)) else None
+            return Count(clip, recipe, self._survey.length(clip), earlier, identify=bool(self._ledger))
 
+        errors = self._survey.errors
         for clip in clips:
-            if error := self._errors.get(clip.source):
+            if error := errors.get(clip.source):
                 yield clip.source, self._store(clip, error)
-        for clip, result in self._run("counting", [c for c in clips if c.source not in self._errors], job):
+        for clip, result in self._run("counting", [c for c in clips if c.source not in errors], job):
             yield clip.source, self._store(clip, result)
 
     def _run(
@@ -188,7 +178,10 @@ class Batch:
         times = {"started_at": started_at, "clock_synced": clock_synced_at(started_at)}
         times |= {key: box[key] for key in times if key in box}
         origin = Origin.from_row({"source": clip.source, "hive": clip.hive, **times})
-        record = Record.of(origin, result.measurement, Energy.from_row(box), clip.name if clip.kept else None)
+        measurement = result.measurement
+        if measurement.frames and (placement := self._survey.placements.get(clip.source)):
+            measurement = replace(measurement, view=placement.view, camera_shift=placement.camera_shift)
+        record = Record.of(origin, measurement, Energy.from_row(box), clip.name if clip.kept else None)
         if not self._ledger:
             return record
         if record.status != "failed" and (known := self._done.get(clip.source)):  # read only for output files

@@ -5,7 +5,7 @@ These functions run within the caller's transaction.
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from beepi.records.record import Record
@@ -13,6 +13,7 @@ from beepi.records.store import Store
 
 Connection = sqlite3.Connection
 _ROWS_AT_ONCE = 500
+_PLACED = "placed/"
 
 
 class Footage(NamedTuple):
@@ -56,6 +57,8 @@ class CountedFile(NamedTuple):
     width: int | None
     height: int | None
     bee_length: float | None
+    view: str | None
+    camera_shift: str | None
 
 
 _OWN = CountedFile._fields[: CountedFile._fields.index("hive")]
@@ -117,6 +120,23 @@ def label(connection: Connection, record_id: str, hive: str | None, started_at: 
     connection.execute(
         "UPDATE counts SET hive = ?, started_at = ? WHERE id = ?", [hive, started_at, record_id]
     )
+
+
+def placed_files(connection: Connection) -> dict[str, list]:
+    """By path, what was noted of the files that have been looked at and are not yet counted."""
+    rows = connection.execute("SELECT key, value FROM state WHERE key GLOB ?", [f"{_PLACED}*"])
+    return {key.removeprefix(_PLACED): json.loads(value) for key, value in rows}
+
+
+def enter_placed(connection: Connection, by_path: Mapping[str, list], state: Mapping[str, list]) -> None:
+    """Together with the `state` that placing them has led to."""
+    values = {_PLACED + path: value for path, value in by_path.items()} | dict(state)
+    rows = ((key, json.dumps(value)) for key, value in values.items())
+    connection.executemany("REPLACE INTO state (key, value) VALUES (?, ?)", rows)
+
+
+def drop_placed(connection: Connection, path: str) -> None:
+    connection.execute("DELETE FROM state WHERE key = ?", [_PLACED + path])
 
 
 def records_by_id(store: Store, ids: Sequence[str]) -> Iterator[Record]:

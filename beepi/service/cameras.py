@@ -43,15 +43,10 @@ def make_source(camera: Camera, scale: float = 1, recording: Recording | None = 
     return VideoFile(Path(camera.source), raw_fps=camera.fps, seconds=camera.seconds)
 
 
-class PictureChanged(SourceError):
-    """The picture does not have the size that was expected."""
-
-
 @dataclass(frozen=True)
 class ObservedSource:
     source: Source
     watch: Callable[[int, Frame], None]
-    size: tuple[int, int] | None = None
 
     @property
     def name(self) -> str:
@@ -60,8 +55,6 @@ class ObservedSource:
     @contextmanager
     def open(self) -> Iterator[Stream]:
         with self.source.open() as stream:
-            if self.size and self.size != stream.size:
-                raise PictureChanged("the size of the picture keeps changing")
             yield replace(stream, frames=self._shown(stream.frames))
 
     def _shown(self, frames: Iterator[Frame]) -> Iterator[Frame]:

@@ -22,7 +22,7 @@ from beepi.system import clock
 
 log = logging.getLogger(__name__)
 
-LENGTH_KEY = "bee_length"
+VIEWS_KEY = "bee_length"  # as in 0.1.0, whose value can hold a token and so must be written over
 INTERRUPTED = "the service was killed, or lost power, in mid-capture"
 STOPPED = "the service was stopped in mid-capture"
 
@@ -74,15 +74,15 @@ class Capturer:
 
     def _count(self, origin: Origin, plan: Plan) -> Capture:
         assert origin.started_at
-        order = Order(
-            plan.model, origin.started_at, plan.record_clips, self._record_writer.recall(LENGTH_KEY)
-        )
+        order = Order(plan.model, origin.started_at, plan.record_clips, self._record_writer.recall(VIEWS_KEY))
         try:
             capture = self._worker.capture(order)
         except BeepiError as error:
             return self._lost(plan.model, str(error))
-        if capture.length_state != order.length_state:
-            self._record_writer.remember(LENGTH_KEY, capture.length_state)
+        if capture.views != order.views:
+            self._record_writer.remember(VIEWS_KEY, capture.views)
+        if capture.moved:
+            log.warning("%s", capture.moved)
         return capture
 
     def _decide(self) -> Decision:

@@ -12,14 +12,14 @@ from beepi.counting.model_costs import time_models
 from beepi.counting.outputs import NO_OUTPUTS, Outputs
 from beepi.errors import BeepiError, ConfigError
 from beepi.records.record import Measurement
-from beepi.service.cameras import ObservedSource, PictureChanged, make_source
+from beepi.service.cameras import ObservedSource, make_source
 from beepi.service.clip_draft import ClipDraft
+from beepi.service.lookout import CameraMoved, Lookout, WatchedSource
 from beepi.service.orders import Capture, CaptureSettings, Order
-from beepi.service.settled_length import SettledLength
 from beepi.sources.base import Source
 from beepi.sources.simulated import BEE_LENGTH, SimulatedHive
 from beepi.system.child import beat, release_memory
-from beepi.vision.bee_length import Estimate
+from beepi.vision.bee_length import guess_bee_length
 from beepi.vision.tier1 import check_tier1
 from beepi.vision.view import View
 
@@ -47,22 +47,21 @@ class Counting:
 
     def capture(self, order: Order) -> Capture:
         """Never raises: nobody is there to restart it, and the gap needs its reason."""
-        lengths, started = SettledLength(order.length_state), time.process_time()
+        lookout, started = Lookout(order.views, order.started_at), time.process_time()
         try:
             if order.model != self._analyser.model:
                 self._analyser = Analyser(self._analyser.view, order.model, self._settings.tier1)
             try:
-                measurement, clip = self._count(order, lengths)
-            except PictureChanged:  # the bee length was measured in a picture of another size
-                lengths = SettledLength(None)
-                measurement, clip = self._count(order, lengths)
+                measurement, clip = self._count(order, lookout)
+            except CameraMoved:
+                measurement, clip = self._count(order, lookout)
             measurement = replace(measurement, cpu_seconds=round(time.process_time() - started, 4))
         except Exception as error:
             if not isinstance(error, BeepiError):
                 log.exception("unexpected error")
             measurement, clip = self._analyser.failure(self._settings.camera.label, error), None
         release_memory()
-        return Capture(measurement, clip, lengths.state)
+        return Capture(measurement, clip, lookout.state, lookout.news)
 
     def trial(self) -> Measurement:
         analyser = Analyser(View(bee_length=BEE_LENGTH), self._settings.model, self._settings.tier1)
@@ -74,29 +73,42 @@ class Counting:
     def time_models(self, names: Sequence[str]) -> dict[str, float]:
         return time_models(names, self._analyser.metered)
 
-    def _count(self, order: Order, lengths: SettledLength) -> tuple[Measurement, str | None]:
-        camera, size = self._settings.camera, None
-        if self._settings.view.bee_length:
-            length = BeeLength(self._settings.view.bee_length, "given")
-        else:
-            length = lengths.choose(camera.identity, self._estimate)
-            size = lengths.size
+    def _count(self, order: Order, lookout: Lookout) -> tuple[Measurement, str | None]:
+        length = self._length(order, lookout)
         release_memory()
         with ClipDraft(self._settings, order.record_clip) as draft:
-            source = self._make_source(camera, self._analyser.scale_needed(length.pixels), draft.recording)
-            observed = ObservedSource(source, lambda *_: beat(), size)
-            measurement = self._analyser.analyse(observed, self._outputs, length=length, end_in_dark=True)
+            scale = self._analyser.scale_needed(length.pixels)
+            source = _watched(self._make_source(self._settings.camera, scale, draft.recording), lookout)
+            earlier = lookout.view.picture if lookout.view else None
+            measurement = self._analyser.analyse(
+                source, self._outputs, length=length, end_in_dark=True, earlier=earlier
+            )
             clip = None if measurement.status == "dark" else draft.keep(order.started_at)
-        return measurement, clip
+        assert lookout.placement
+        view, shift = lookout.placement
+        return replace(measurement, view=view, camera_shift=shift), clip
 
-    def _estimate(self) -> tuple[tuple[int, int], Estimate]:
-        camera = self._settings.camera
-        if camera.is_live:
-            camera = replace(camera, seconds=min(camera.seconds, _MEASURING_SECONDS))
-        release_memory()
-        return self._analyser.estimate(
-            ObservedSource(self._make_source(camera), lambda *_: beat()), end_in_dark=True
-        )
+    def _length(self, order: Order, lookout: Lookout) -> BeeLength:
+        if self._settings.view.bee_length:
+            return BeeLength(self._settings.view.bee_length, "given")
+        if not lookout.view or lookout.view.length.wanted:
+            camera = self._settings.camera
+            if camera.is_live:
+                camera = replace(camera, seconds=min(camera.seconds, _MEASURING_SECONDS))
+            release_memory()
+            _, estimate = self._analyser.estimate(
+                _watched(self._make_source(camera), lookout), end_in_dark=True
+            )
+            assert lookout.view
+            lookout.view.length.learn(order.started_at, estimate)
+        length = lookout.view.length
+        if not length.pixels:
+            return BeeLength(guess_bee_length(lookout.view.size), "unknown")
+        return BeeLength(length.pixels, "estimated" if length.wanted else "settled")
+
+
+def _watched(source: Source, lookout: Lookout) -> Source:
+    return WatchedSource(ObservedSource(source, lambda *_: beat()), lookout)
 
 
 _counting: Counting

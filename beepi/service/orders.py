@@ -16,7 +16,6 @@ class Camera:
     kind: str
     is_live: bool
     label: str
-    identity: str = field(repr=False)
     source: str = field(repr=False)
     seconds: float
     fps: float | None
@@ -38,7 +37,7 @@ class CaptureSettings:
 
 def capture_settings(config: "Config") -> CaptureSettings:
     section, view = config.camera, config.view
-    camera = Camera(section.kind, section.is_live, section.label, section.identity, **section.model_dump())
+    camera = Camera(section.kind, section.is_live, section.label, **section.model_dump())
     quota = round(config.clips.quota_gb * 1e9)
     return CaptureSettings(config.hive, camera, config.clips_dir, quota, view.build(), view.model, view.tier1)
 
@@ -47,12 +46,14 @@ class Order(NamedTuple):
     model: str
     started_at: str
     record_clip: bool
-    length_state: Any
+    views: Any
     """What the last capture gave, or None."""
 
 
 class Capture(NamedTuple):
     measurement: Measurement
     clip: str | None
-    length_state: Any
-    """Plain JSON values, from which the bee length settles."""
+    views: Any
+    """Plain JSON values, with the small pictures and the bee length of each view."""
+    moved: str | None = None
+    """For the log: what has become of the camera since the last capture."""

@@ -13,8 +13,8 @@ from beepi.config.section import known_keys
 from beepi.errors import BeepiError, ConfigError, UsageError
 from beepi.power.sensors import SensorError, command_percent
 from beepi.service.cameras import make_source
+from beepi.service.lookout import Lookout
 from beepi.service.orders import capture_settings
-from beepi.service.settled_length import SettledLength
 from beepi.sources.addresses import refuse_addresses
 
 MARK = "zq7"  # every piece of a secret holds it
@@ -103,9 +103,8 @@ def test_a_battery_command_is_not_quoted(command):
     assert MARK not in str(failure.value)
 
 
-def test_a_length_that_0_1_0_settled_stays_and_its_token_goes(tmp_path):
-    old = {"source": "rtsp://127.0.0.1:554/zq7b", "settled": 40, "captures_until_check": 9}
-    lengths = SettledLength(old)
-    assert MARK not in json.dumps(lengths.state)
-    camera = load(tmp_path, f'camera.source = "{ADDRESS}"').camera
-    assert SettledLength(lengths.state).choose(camera.identity, None) == (40, "settled")
+def test_a_length_that_0_1_0_settled_stays_and_its_token_goes():
+    old = {"source": "rtsp://127.0.0.1:554/zq7b", "width": 64, "height": 48, "settled": 40}
+    state = Lookout(old, "now").state
+    assert MARK not in json.dumps(state)
+    assert Lookout(state, "later").view.length.pixels == 40

@@ -122,7 +122,7 @@ def test_of_two_depths_the_finer_is_taken(fake):
 def test_a_length_settled_for_another_picture_is_measured_again(tmp_path):
     state = {"source": "picamera", "width": 1280, "height": 960, "settled": 80, "captures_until_check": 9}
     record, state = capture(configured(tmp_path, {}, seconds=2), False, state)
-    assert (record.bee_length_from, state["width"], state["settled"]) == ("estimated", 640, None)
+    assert (record.bee_length_from, state["views"][-1]["size"]) == ("estimated", [640, 480])
     assert record.bee_length == pytest.approx(40, rel=0.2)
 
 

@@ -10,7 +10,7 @@ from beepi.service.counting import Counting
 from beepi.service.orders import Order, capture_settings
 
 STARTED_AT = "2027-06-01T10:15:00.012Z"
-Captured = namedtuple("Captured", "record length_state")
+Captured = namedtuple("Captured", "record views")
 
 
 def configured(folder, view=None, quota_gb=2.0, **camera):
@@ -27,7 +27,7 @@ def capture(config, record_clip=True, state=None, beat=lambda: None):
     with mock.patch("beepi.service.counting.beat", beat):
         made = counting(config).capture(Order("scn", STARTED_AT, record_clip, state))
     origin = Origin(hive=config.hive, started_at=STARTED_AT, source=config.camera.label)
-    return Captured(Record.of(origin, made.measurement, clip=made.clip), made.length_state)
+    return Captured(Record.of(origin, made.measurement, clip=made.clip), made.views)
 
 
 def files_in(config):
