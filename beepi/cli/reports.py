@@ -102,7 +102,7 @@ class TableReport:
             self.add(clip, record)
 
     def _summary(self) -> "Table":
-        statuses = ["ok", "partial", "dark", "failed"]
+        statuses = ["ok", "partial", "dark", "blind", "failed"]
         passages = any("bees_in" in totals.sums for totals in self._hives.values())
         columns = {"Seconds": "seconds", **_COUNTS, **(_PASSAGES if passages else {})}
         table = new_table(["Hive"], [*(status.capitalize() for status in statuses), *columns])
@@ -164,5 +164,5 @@ def _notes(record: "Record", alone: bool = True) -> Iterator[str]:
     if record.bee_length_from in ("estimated", "settled"):
         length = f" at {record.bee_length:.0f} px" if alone else ""
         yield f"bee length estimated{length} (set it with --bee-length)"
-    elif record.bee_length is None and record.status != "dark":
+    elif record.bee_length is None and record.motions is not None:
         yield "found no bee to measure; if there are bees, give --bee-length"

@@ -67,10 +67,12 @@ class Analyser:
         progress: Progress = lambda *_: None,
         length: BeeLength | None = None,
         end_in_dark: bool = False,
+        earlier: np.ndarray | None = None,
     ) -> Measurement:
         """Raises SourceError when there are no frames, and UsageError when the view does not fit them.
 
         With `end_in_dark`, a source that starts with some seconds of darkness is read no further.
+        `earlier` is a small grey picture of the view, from when bees were seen in it.
         """
         outputs.check_possible(self.view)
         started = time.process_time()
@@ -83,7 +85,7 @@ class Analyser:
             if not counts:
                 spool.clear()
                 with source.open() as stream:
-                    counter = self._counter(stream, length.pixels, on_frame)
+                    counter = self._counter(stream, length.pixels, on_frame, earlier)
                     for done, frame in enumerate(stream.frames, 1):
                         counter.add(frame)
                         progress("counting", done, stream.expected_frames)
@@ -131,10 +133,12 @@ class Analyser:
     def _given(self) -> BeeLength | None:
         return BeeLength(self.view.bee_length, "given") if self.view.bee_length else None
 
-    def _counter(self, stream: Stream, bee_length: float, on_frame: OnFrame | None) -> Counter:
+    def _counter(
+        self, stream: Stream, bee_length: float, on_frame: OnFrame | None, earlier: np.ndarray | None = None
+    ) -> Counter:
         self.metered = Metered(self._classifier)
         view = replace(self.view, bee_length=bee_length)
-        return Counter(self.metered, view, stream.fps, self._tier1, on_frame, stream.size)
+        return Counter(self.metered, view, stream.fps, self._tier1, on_frame, stream.size, earlier)
 
     def _measure_while_counting(
         self, stream: Stream, on_frame: OnFrame | None, progress: Progress

@@ -17,10 +17,11 @@ from beepi.service.orders import Camera
 from beepi.sources.base import Source
 from beepi.vision.frame import Frame
 from beepi.vision.results import Counts, Passage, Sighting
-from beepi.vision.sight import is_dark
+from beepi.vision.sight import Cause, Sight, explain
 from beepi.vision.view import View
 
 SECONDS = 4
+_SETTLING_SECONDS, _LOOK_SECONDS = 3, 0.3
 _STILL_SIDE, _STILL_BYTES = 1280, 60_000
 _PLAYBACK_SIDE, _PLAYBACK_BYTES, _PLAYBACK_FPS = 640, 180_000, 6
 _MARKS_PER_FRAME = 100
@@ -28,9 +29,16 @@ _QUALITIES = 80, 60, 40, 25
 
 
 def take_picture(camera: Camera) -> dict[str, Any]:
-    with make_source(replace(camera, seconds=1)).open() as stream:
-        image = _shrunk(next(stream.frames), _STILL_SIDE)
-    return _still(image, stream.size)
+    with make_source(replace(camera, seconds=_SETTLING_SECONDS)).open() as stream:
+        due = -math.inf
+        for frame in stream.frames:  # until the exposure has settled, if it does
+            if frame.time >= due:
+                due, sight = frame.time + _LOOK_SECONDS, Sight()
+                sight.add(frame)
+                image = _shrunk(frame, _STILL_SIDE)
+                if not sight.verdict():
+                    break
+    return _still(image, stream.size, sight.verdict())
 
 
 def try_count(camera: Camera, view: View, model: str, tier1: str) -> dict[str, Any]:
@@ -39,16 +47,14 @@ def try_count(camera: Camera, view: View, model: str, tier1: str) -> dict[str, A
     first = _Samples(_STILL_SIDE, math.inf)
     size, estimate = analyser.estimate(ObservedSource(make_source(camera), first.offer), end_in_dark=True)
     still = _still(first.kept[0][2], size)
-    if still["dark"]:
-        return still
 
     length = BeeLength(view.bee_length, "given") if view.bee_length else as_estimated(estimate)
     scale = min(1, max(analyser.scale_needed(length.pixels), _PLAYBACK_SIDE / max(size)))
     footage, seen = _Samples(_PLAYBACK_SIDE, 1 / _PLAYBACK_FPS), _Seen()
     watched = ObservedSource(make_source(camera, scale), footage.offer)
     record = analyser.analyse(watched, seen, length=length, end_in_dark=True)
-    if record.status == "dark":
-        return still | {"dark": True}
+    if record.status in ("dark", "blind"):
+        return still | {"unseen": _sentence(explain("dark") if record.status == "dark" else record.reason)}
     if record.motions is None:
         raise SourceError(record.reason)
     pictures = _compressed([image for _, _, image in footage.kept], _PLAYBACK_BYTES)
@@ -101,9 +107,13 @@ def _marks(sightings: list[Sighting]) -> list[tuple[int, int, int, str]]:
     return [(round(seen.x), round(seen.y), round(seen.length), seen.state) for seen in bees_first]
 
 
-def _still(image: np.ndarray, size: tuple[int, int]) -> dict[str, Any]:
-    dark = bool(is_dark(cv2.resize(image, (160, 120))[..., 1]))
-    return {"size": size, "dark": dark, "picture": next(_compressed([image], _STILL_BYTES))}
+def _still(image: np.ndarray, size: tuple[int, int], cause: Cause | None = None) -> dict[str, Any]:
+    unseen = cause and _sentence(explain(cause))
+    return {"size": size, "unseen": unseen, "picture": next(_compressed([image], _STILL_BYTES))}
+
+
+def _sentence(reason: str | None) -> str | None:
+    return reason and f"{reason[0].upper()}{reason[1:]}."
 
 
 def _shrunk(frame: Frame, side: int) -> np.ndarray:

@@ -13,6 +13,7 @@ from beepi.records.store import Store
 from beepi.system.clock import utc_text
 
 _DAYS, _EVERY, _SECONDS = 14, 900, 30
+_MISTED = "the picture is misted or far out of focus: wipe the lens, and focus on the landing board"
 _STRENGTHS = {"demo": 7.0, "demo-meadow": 10.0, "demo-orchard": 3.5}
 _ID = "simulated-history-"
 _DAWN, _DUSK = 5, 21
@@ -51,6 +52,8 @@ def _history(hive: str, latest: Measurement, until: datetime, seed: int) -> Iter
                 yield replace(record, status="failed", reason=reason)
         elif hive == "demo" and age in (0, 9) and 9 <= hour < 9.75:
             yield replace(record, status="failed", reason="the camera gave no frame for 30 s")
+        elif hive == "demo" and age == 5 and 7 <= hour < 8.5:
+            yield replace(record, status="blind", reason=_MISTED)
         elif _DAWN <= hour < _DUSK:
             weather = random.Random(f"{seed} {day}").uniform(0.65, 1.15)
             yield _flying(record, _STRENGTHS[hive] * weather * chance.gauss(1, 0.08), hour, chance)

@@ -88,7 +88,7 @@ def _count(clip: VideoFile, options: list[str]) -> tuple[dict[str, Any], float]:
     if not result.stdout:
         raise SourceError(f"{clip.name}: the count ended early ({cause_of_exit(result.returncode)})")
     record = json.loads(result.stdout)
-    if record["status"] in ("failed", "dark"):
+    if record["motions"] is None:
         raise SourceError(f"{clip.name}: cannot be timed: {record['reason']}")
     return record, _children_seconds() - before
 

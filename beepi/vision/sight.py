@@ -28,13 +28,14 @@ MIN_LIT_SHARE = 0.02
 GLANCE_SECONDS, GLANCES_PER_LOOK = 0.25, 4
 _GLANCE_SIZE = 96, 72
 SIDES, PIXELS_PER_BEE = (160, 320), 7  # of the picture that is judged
-LEAST_DETAIL, MOST_NOISE = 0.6, 1.5  # levels
+LEAST_DETAIL, MOST_NOISE = 0.6, 2.2  # levels
 LEAST_SHARPNESS = 0.42  # soft leaf shade on a wall has 0.6, and a blur of half a bee under 0.35
-SHARPNESS_OF_KNOWN_VIEW = 0.5
-KEPT_OF_KNOWN_VIEW = 0.6
+SOFT = 0.55  # less than this is blind in a view that used to be far sharper
+AS_EARLIER, FAR_SOFTER = 0.8, 0.6  # shares of the earlier sharpness
 BRIEF_SECONDS = 3.0  # exposure settles, or a bee crosses the lens
 FREEZE_SECONDS = 1.5
 LONGEST_KEY_INTERVAL = 300  # frames; x264's own is 250
+BUSY = 1.5  # moving bees to a frame: so many do not all stop at once
 SURE_EVIDENCE, BEES_PER_FRAME = 3.0, 0.25
 
 
@@ -67,8 +68,8 @@ def measure_detail(picture: np.ndarray, other: np.ndarray | None = None) -> Deta
     levels = picture.astype(np.float32)
     fine = _quantile(band(levels, 0.8), 0.99)
     coarse = _quantile(band(_halved(levels), 1.6), 0.99)
-    if other is not None and fine < 3 * MOST_NOISE:
-        noise = 2.7 * _quantile(band(levels - other, 0.8), 0.5)  # a difference's median to one's top 1%
+    if other is not None and fine < 2 * MOST_NOISE:
+        noise = 3.2 * _quantile(band(levels - other, 0.8), 0.5)  # 2.7 gives one picture's top 1%; err high
         fine = math.sqrt(max(fine**2 - min(noise, MOST_NOISE) ** 2, 0))
     return Detail(fine, fine / max(coarse, 1e-3))
 
@@ -91,23 +92,19 @@ class _Glance:
 
     @property
     def still(self) -> bool:
-        return self.changed < 0.005 and self.jumped < 0.0005
+        return self.changed < 0.04 and self.jumped < 0.0003
 
 
 class Sight:
     """Give it each frame with `add`. It glances at four a second, and looks closely at one of those.
 
     `bee_length`, as a share of the picture's longer side, only makes it look closer where bees are small.
-    `earlier` is a small grey picture of this view when it could be seen: it shows what detail to expect.
+    `earlier` is a small grey picture of this view from when bees were seen in it: the detail to expect.
     """
 
     def __init__(self, bee_length: float | None = None, earlier: np.ndarray | None = None) -> None:
         self._side = int(np.clip(PIXELS_PER_BEE / (bee_length or 1), *SIDES))
-        self._least = Detail(LEAST_DETAIL, LEAST_SHARPNESS)
-        if earlier is not None:
-            self._side = max(earlier.shape)
-            fine, sharpness = (KEPT_OF_KNOWN_VIEW * value for value in measure_detail(earlier))
-            self._least = Detail(min(fine, LEAST_DETAIL), min(sharpness, SHARPNESS_OF_KNOWN_VIEW))
+        self._earlier = earlier
         self._glances: list[_Glance] = []
         self._sample: np.ndarray | None = None
         self._picture: np.ndarray | None = None
@@ -164,23 +161,29 @@ class Sight:
         return glance
 
     def _look(self, frame: Frame) -> Cause | None:
-        scale = self._side / max(frame.size)
-        size = (
-            self._picture.shape[::-1] if self._picture is not None else [side * scale for side in frame.size]
-        )
-        width, height = (max(4, round(side)) for side in size)
+        width, height = (max(4, round(side * self._side / max(frame.size))) for side in frame.size)
         picture = _halved(cv2.resize(frame.y, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST))
         picture = picture if frame.full_range else cv2.LUT(picture, LUMA_TO_FULL_RANGE)
         other, self._picture = self._picture, picture
-        detail = measure_detail(picture, other)
-        if detail.fine >= self._least.fine and detail.sharpness >= self._least.sharpness:
+        if self._is_clear(picture, other if other is not None and other.shape == picture.shape else None):
             return None
         level = _quantile(picture, 0.5)
         if level < DIM_LEVEL:  # at nightfall a camera's gain lifts the black, and smears what is left
             return "dark"
         if level > WHITE_LEVEL:
             return "white"
-        return "misted" if np.std(_middle(picture)) > 3 else "covered"
+        return "misted" if np.std(_middle(_halved(_halved(picture)))) > 3 else "covered"
+
+    def _is_clear(self, picture: np.ndarray, other: np.ndarray | None) -> bool:
+        detail = measure_detail(picture, other)
+        is_clear = detail.fine >= LEAST_DETAIL and detail.sharpness >= LEAST_SHARPNESS
+        if self._earlier is None or (is_clear and detail.sharpness >= SOFT):
+            return is_clear
+        then = measure_detail(self._earlier)
+        now = measure_detail(cv2.resize(picture, self._earlier.shape[::-1], interpolation=cv2.INTER_AREA))
+        if is_clear:
+            return now.sharpness >= FAR_SOFTER * then.sharpness
+        return now.sharpness >= AS_EARLIER * then.sharpness and now.fine >= then.fine / 3
 
     def _shows_bees(self, index: int) -> bool:
         reach = round(BRIEF_SECONDS / GLANCE_SECONDS)
@@ -200,12 +203,13 @@ class Sight:
         for stretch in _stretches([a or b for a, b in zip(still, key, strict=True)]):
             glances = self._glances[stretch.start : stretch.stop]
             # Noise that came through just before shows that the encoder does not drop it.
-            was_lively = any(one.changed > 0.2 for one in self._glances[1 : stretch.start][-4:])
+            was_lively = any(one.changed > 0.2 for one in self._glances[1 : stretch.start][-8:])
             jumps = sum(one.jumped > 0.03 for one in glances)
             compressed = jumps > was_lively or glances[0].flat > (0.85 if was_lively else 0.66)
             unchanged = takewhile(lambda one: one.still, reversed(glances))
             endless = sum(one.frames for one in unchanged) > LONGEST_KEY_INTERVAL
-            if self._lasts(stretch, FREEZE_SECONDS) and (endless or not compressed):
+            was_busy = any(one.bees >= BUSY * one.frames for one in self._glances[: stretch.start][-3:])
+            if self._lasts(stretch, FREEZE_SECONDS) and (endless or was_busy or not compressed):
                 yield range(stretch.start - 1, stretch.stop)  # the first still glance repeats the one before
 
 

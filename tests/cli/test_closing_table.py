@@ -15,8 +15,8 @@ def test_many_clips_close_with_counts_by_footage_and_every_guess(capsys):
             report.add(Path(f"{number}.h264"), record)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[2:] == [
-        "roof 61 0 0 0 120 900 4.00 5 0",
-        "shed 0 0 1 0 0 - - - -",
+        "roof 61 0 0 0 0 120 900 4.00 5 0",
+        "shed 0 0 1 0 0 0 - - - -",
         "60 of the clips, such as 0.h264: the file has no frame rate; 25 is a guess (set it with --fps)",
         "1 of the clips, such as 61.h264: the camera's clock was not set, so the time may be wrong",
         "1 of the clips, such as 61.h264: no time is known (read it from the path with --pattern)",

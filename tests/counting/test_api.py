@@ -4,6 +4,7 @@ import av
 import pytest
 from support.clips import cut_short, flat, write_clip
 from support.command import csv_rows, database_rows
+from support.scenes import painted
 
 import beepi
 from beepi.errors import OutputError, SourceError, UsageError
@@ -76,7 +77,7 @@ def test_a_mask_keeps_the_motions_inside_it(hive_clip, tmp_path):
 
 
 def test_an_empty_scene_counts_zero_and_has_no_bee_length(tmp_path):
-    record = beepi.count(write_clip(tmp_path / "a.mp4", flat(150, 24, (320, 240))))
+    record = beepi.count(write_clip(tmp_path / "a.mp4", [painted()] * 24))
     assert (record.status, record.motions) == ("ok", 0)
     assert (record.bee_length, record.bee_length_from) == (None, "unknown")
 

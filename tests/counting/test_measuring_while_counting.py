@@ -30,8 +30,14 @@ class Film:
             yield frame
 
 
+def empty(frames):
+    """With a flicker of one level, since a picture that never changes is frozen."""
+    pictures = painted(), painted() ^ 1
+    return [pictures[index % 5 % 2] for index in range(frames)]
+
+
 def test_a_clip_without_bees_is_read_once():
-    film = Film([painted()] * 200)
+    film = Film(empty(200))
     record = Analyser(View()).analyse(film)
     assert (record.bee_length, record.frames, record.motions) == (None, 200, 0)
     assert film.frames_read == 200
@@ -40,7 +46,7 @@ def test_a_clip_without_bees_is_read_once():
 @pytest.mark.parametrize("empty_frames", [0, 400])
 def test_bees_that_come_only_at_the_end_are_measured_and_counted_at_their_length(empty_frames, tmp_path):
     visit = [painted((60 + 10 * step, 200, 0), (80 + 10 * step, 350, 0)) for step in range(45)]
-    film = Film([painted()] * empty_frames + visit)
+    film = Film(empty(empty_frames) + visit)
     estimated = Analyser(View()).analyse(film, Outputs(tmp_path / "estimated.csv"))
     assert estimated.bee_length == pytest.approx(BEE_LENGTH, rel=0.25)
     given = Analyser(View(estimated.bee_length)).analyse(film, Outputs(tmp_path / "given.csv"))

@@ -7,8 +7,7 @@ import pytest
 
 from beepi.sources.base import Stream
 from beepi.sources.simulated import BEE_LENGTH
-from beepi.sources.video_file import VideoFile
-from beepi.tools.doctor.picture import LEAST_SHARPNESS, judge_picture, sharpness
+from beepi.tools.doctor.picture import judge_picture
 from beepi.vision.frame import Frame
 from beepi.vision.view import Entrance, View
 
@@ -31,7 +30,7 @@ def failures(findings):
 def out_of_focus(image, bee_length):
     """The sensor's noise comes after the lens, so it stays sharp."""
     noise = np.random.default_rng(0).normal(0, 2, image.shape)
-    return np.clip(cv2.GaussianBlur(image, (0, 0), 0.25 * bee_length) + noise, 0, 255).astype(np.uint8)
+    return np.clip(cv2.GaussianBlur(image, (0, 0), 0.5 * bee_length) + noise, 0, 255).astype(np.uint8)
 
 
 def test_a_good_picture_passes_and_its_bees_are_measured(frames):
@@ -64,24 +63,10 @@ def test_a_view_that_does_not_suit_the_picture_fails(frames):
 
 
 def test_an_empty_board_says_nothing_of_the_bees(frames):
-    assert judge([replace(frames[0], time=second) for second in range(4)])["bees"].verdict == "skip"
+    still = [replace(frames[0], time=second) for second in range(4)]
+    assert judge(still)["bees"].verdict == judge(still, bee_length=BEE_LENGTH)["bees"].verdict == "skip"
 
 
-@pytest.mark.parametrize(
-    ("name", "bee_length"),
-    [
-        ("beepi.mp4", 100),
-        ("shadows.mp4", 27),
-        ("AppMAIS13L@2023-06-26@11-55-00.h264", 65),
-        ("gobees5.mp4", 28),
-        ("gobees14.mp4", 19),
-        ("1_2023-08-07_120006.mp4", 40),
-        ("grass.mp4", 40),
-    ],
-)
-def test_real_footage_is_sharp_until_it_is_blurred(shared, name, bee_length):
-    with VideoFile(shared / "data/clips" / name).open() as stream:
-        luma = next(islice(stream.frames, 30, None)).y.copy()
-    assert (
-        sharpness(out_of_focus(luma, bee_length), bee_length) < LEAST_SHARPNESS < sharpness(luma, bee_length)
-    )
+def test_a_frozen_picture_fails(frames):
+    still = [replace(frames[0], time=second) for second in range(4)]
+    assert "frozen" in failures(judge(still))["focus"]

@@ -107,7 +107,7 @@ def test_darkness_gives_no_count(box, post):
     box.configure(camera=LIVE)
     box.set_camera("dark")
     seen = post("test").json
-    assert seen["dark"] and "count" not in seen
+    assert "too dark" in seen["unseen"] and "count" not in seen
 
 
 def test_no_password_reaches_the_page(box, post, broker):

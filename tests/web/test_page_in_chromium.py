@@ -152,3 +152,16 @@ def test_averages_weigh_by_footage_and_guesses_and_revisions_are_marked(page, tm
         expect(page.locator("#figures b").first).to_have_text("6.0")
         expect(page.locator("#notices")).to_contain_text("guessed frame rate")
         expect(page.locator("#day-events")).to_contain_text("changed from revision 1 to 2")
+
+
+def test_a_blind_capture_is_a_gap_with_its_reason_and_a_new_view_is_marked(page, tmp_path):
+    (tmp_path / "beepi.toml").write_text('hive = "roof"\ndata_dir = "."')
+    blind = {"status": "blind", "reason": "the picture is frozen"}
+    captures = [*({"moving_bees": 1, "view": view} for view in (None, "a", "b")), blind]
+    with Store(tmp_path / "beepi.db") as store:
+        for index, values in enumerate(captures):
+            store.add(a_record(hive="roof", started_at=utc_text(NOON + 900 * index), **values))
+    with served(tmp_path / "beepi.toml") as address:
+        page.goto(address)
+        expect(page.locator("#day-events")).to_contain_text("Blind: the picture is frozen")
+        expect(page.locator("#day-events").get_by_text("the camera was moved")).to_have_count(1)

@@ -6,7 +6,7 @@ export const STEP = 900;
 const LEAST_USUAL_DAYS = 3;
 const VIEW = {
   entrance: "entrance", hive_side: "entrance", mask: "mask",
-  given_bee_length: "bee length", width: "picture size", height: "picture size",
+  given_bee_length: "bee length", width: "picture size", height: "picture size", view: "the camera was moved",
 };
 
 export const counted = (row) => row.moving !== null;
@@ -52,7 +52,8 @@ export function quantile(values, part) {
 }
 
 export function whyNoCount({ kind }) {
-  return kind.status === "dark" ? "Too dark to count" : `Failed: ${withLocalTimes(kind.reason ?? "no reason given")}`;
+  if (kind.status === "dark") return "Too dark to count";
+  return `${kind.status === "blind" ? "Blind" : "Failed"}: ${withLocalTimes(kind.reason ?? "no reason given")}`;
 }
 
 // Gives each row `until`, the end of the time that it speaks for: when the next capture was due.
@@ -102,7 +103,9 @@ export function findChanges(rows, from) {
     else if (before.model_sha256 !== kind.model_sha256) add("model", `Model changed: another ${kind.model}`);
     if (before.tier1 !== kind.tier1) add("model", `Motion detector changed from ${before.tier1} to ${kind.tier1}`);
     if (before.revision !== kind.revision) add("model", `Way of counting changed from revision ${before.revision} to ${kind.revision}`);
-    const moved = new Set(Object.keys(VIEW).filter((key) => before[key] !== kind[key]).map((key) => VIEW[key]));
+    // A record without a view says nothing of where the camera pointed.
+    const differs = (key) => before[key] !== kind[key] && (key !== "view" || (before.view && kind.view));
+    const moved = new Set(Object.keys(VIEW).filter(differs).map((key) => VIEW[key]));
     if (moved.size) add("view", `View changed: ${[...moved].join(", ")}`);
   });
   return changes;

@@ -49,7 +49,7 @@ async function look(action, doing) {
     await new Promise((resume) => setTimeout(resume, RETRY_MS));
   }
   if (!seen.error) await take(seen, view);
-  const problem = seen.error ?? (seen.dark ? "Too dark to see bees. Uncover the lens, or try by day." : "");
+  const problem = seen.error ?? seen.unseen ?? "";
   say("camera-note", problem, "bad");
   looking = false;
   render();
