@@ -30,5 +30,5 @@ def test_the_closing_table_of_many_clips_has_each_recording_once_also_on_a_rerun
         result = beepi("count", folder, "--db", tmp_path / "a.db", "--bee-length", 16, "--hive", "roof")
         [row] = [row for row in database_rows(tmp_path / "a.db") if not row["superseded"]]
         figures = [str(round(row["seconds"])), str(row["motions"]), f"{row['moving_bees']:.2f}"]
-        assert result.stdout.splitlines()[2].split() == ["roof", "1", "0", "0", "0", *figures]
+        assert result.stdout.splitlines()[2].split() == ["roof", "1", "0", "0", "0", "0", *figures]
         assert "is a guess" in result.stdout
