@@ -7,8 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import numpy as np
-
 from beepi.archive.plan import Clip
 from beepi.classifiers import Classifier, load_classifier
 from beepi.classifiers.loading import read_model
@@ -89,15 +87,12 @@ class Count(NamedTuple):
     recipe: Recipe
     length: BeeLength | None
     """None when the clip's length is given, or is its own affair."""
-    earlier: np.ndarray | None
     identify: bool
     """Also tell what the file holds, while it is still in the cache."""
 
     def run(self, progress: Progress) -> Counted:
         analyser = self.recipe.analyser(self.clip.settings.view)
-        measurement = analyser.analyse(
-            _source(self.clip), self.recipe.outputs, progress, self.length, earlier=self.earlier
-        )
+        measurement = analyser.analyse(_source(self.clip), self.recipe.outputs, progress, self.length)
         if not self.identify:
             return Counted(measurement, None)
         from beepi.archive.footage import read_footage  # it loads the database's modules

@@ -140,8 +140,7 @@ class Batch:
 
     def _count(self, clips: list[Clip]) -> Iterator[tuple[str, Record]]:
         def job(clip: Clip, recipe: Recipe) -> Count:
-            earlier = view.picture if (view := self._survey.view(clip)) else None
-            return Count(clip, recipe, self._survey.length(clip), earlier, identify=bool(self._ledger))
+            return Count(clip, recipe, self._survey.length(clip), identify=bool(self._ledger))
 
         errors = self._survey.errors
         for clip in clips:

@@ -5,8 +5,6 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from beepi.counting.settling import SettlingLength
 from beepi.vision.outlook import SURE_MATCH, Match, Outlook, Size, can_tell, match
 
@@ -36,11 +34,8 @@ class KnownView:
     """None until there has been a clear picture."""
     usual: Outlook | None = None
     """Follows the seasons, in the position of the first."""
-
-    @property
-    def picture(self) -> np.ndarray | None:
-        """For `Analyser.analyse`, as evidence of what there is to see."""
-        return self.usual.grey if self.usual else None
+    with_bees: Outlook | None = None
+    """From the last capture that counted bees: what a usable picture is like. `usual` would follow a mist."""
 
     def find(self, seen: Outlook) -> Match | None:
         """The first picture has the say while it can, so that errors do not add up."""
@@ -52,13 +47,13 @@ class KnownView:
         return max(filter(None, (anchored, match(self.usual, seen))), default=None)
 
     def as_json(self) -> dict[str, Any]:
-        pictures = [picture.as_text() for picture in (self.first, self.usual) if picture]
+        pictures = [picture and picture.as_text() for picture in (self.first, self.usual, self.with_bees)]
         return {"id": self.id, "size": list(self.size), "length": asdict(self.length), "pictures": pictures}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         width, height = stored["size"]
-        pictures = (Outlook.from_text((width, height), text) for text in stored["pictures"])
+        pictures = (text and Outlook.from_text((width, height), text) for text in stored["pictures"])
         return cls(stored["id"], (width, height), SettlingLength(**stored["length"]), *pictures)
 
 

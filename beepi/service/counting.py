@@ -20,6 +20,7 @@ from beepi.sources.base import Source
 from beepi.sources.simulated import BEE_LENGTH, SimulatedHive
 from beepi.system.child import beat, release_memory
 from beepi.vision.bee_length import guess_bee_length
+from beepi.vision.sight import BEES_PER_FRAME
 from beepi.vision.tier1 import check_tier1
 from beepi.vision.view import View
 
@@ -79,12 +80,14 @@ class Counting:
         with ClipDraft(self._settings, order.record_clip) as draft:
             scale = self._analyser.scale_needed(length.pixels)
             source = _watched(self._make_source(self._settings.camera, scale, draft.recording), lookout)
-            earlier = lookout.view.picture if lookout.view else None
+            earlier = lookout.view.with_bees.grey if lookout.view and lookout.view.with_bees else None
             measurement = self._analyser.analyse(
                 source, self._outputs, length=length, end_in_dark=True, earlier=earlier
             )
             clip = None if measurement.status == "dark" else draft.keep(order.started_at)
-        assert lookout.placement
+        assert lookout.placement and lookout.view
+        if measurement.status == "ok" and (measurement.moving_bees or 0) >= BEES_PER_FRAME:
+            lookout.view.with_bees = lookout.seen
         view, shift = lookout.placement
         return replace(measurement, view=view, camera_shift=shift), clip
 

@@ -12,7 +12,7 @@ from beepi.counting.views import RECENT_VIEWS, KnownView, Placement, Views, view
 from beepi.errors import SourceError
 from beepi.sources.base import Source, Stream
 from beepi.vision.frame import Frame
-from beepi.vision.outlook import Glance
+from beepi.vision.outlook import Glance, Outlook
 
 
 class CameraMoved(SourceError):
@@ -29,6 +29,7 @@ class Lookout:
         self._capture, self._has_looked = capture, False
         self._views = Views([])
         self.placement: Placement | None = None
+        self.seen: Outlook | None = None
         self.news: str | None = None
         with suppress(KeyError, TypeError, ValueError, zlib.error):  # edited by hand: it can be learnt again
             known = list(map(KnownView.from_json, state["views"])) if "views" in state else _of_0_1_0(state)
@@ -70,7 +71,8 @@ class Lookout:
         if self._has_looked:
             return
         before, self._has_looked = self.placement, True
-        self.placement = self._views.place(glance.outlook(), self._capture, before)
+        self.seen = glance.outlook()
+        self.placement = self._views.place(self.seen, self._capture, before)
         if before and before != self.placement:
             nudged = f"the picture is now {self.placement.camera_shift} pixels from where it first stood"
             what = nudged if before.view == self.placement.view else f"this is view {self.placement.view}"

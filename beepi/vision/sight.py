@@ -68,10 +68,12 @@ def measure_detail(picture: np.ndarray, other: np.ndarray | None = None) -> Deta
     levels = picture.astype(np.float32)
     fine = _quantile(band(levels, 0.8), 0.99)
     coarse = _quantile(band(_halved(levels), 1.6), 0.99)
+    noise = 0.0
     if other is not None and fine < 2 * MOST_NOISE:
-        noise = 3.2 * _quantile(band(levels - other, 0.8), 0.5)  # 2.7 gives one picture's top 1%; err high
-        fine = math.sqrt(max(fine**2 - min(noise, MOST_NOISE) ** 2, 0))
-    return Detail(fine, fine / max(coarse, 1e-3))
+        noise = 2.7 * _quantile(band(levels - other, 0.8), 0.5)  # a difference's median to one's top 1%
+    # What moves passes for noise too. So err high to find a blank picture, and low to find a blurred one.
+    high, low = (math.sqrt(max(fine**2 - min(by * noise, MOST_NOISE) ** 2, 0)) for by in (1.2, 0.7))
+    return Detail(high, low / max(coarse, 1e-3))
 
 
 @dataclass(slots=True)

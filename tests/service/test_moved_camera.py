@@ -1,9 +1,11 @@
 import json
 from unittest import mock
 
+import cv2
 import pytest
 from support.aims import film
 from support.capturing import configured, counting
+from support.clips import write_clip
 
 from beepi.service.orders import Order
 from beepi.sources.video_file import VideoFile
@@ -59,3 +61,12 @@ def test_a_given_length_stays_and_the_move_is_marked(hive, camera):
 def test_a_state_that_cannot_be_read_starts_afresh(hive, camera, state):
     measurement, news, _ = next(captures(film(hive, camera), {"bee_length": 20}, state))
     assert (measurement.status, measurement.camera_shift, news) == ("ok", "0,0", None)
+
+
+def test_lasting_mist_never_becomes_the_usual_picture(hive, camera):
+    service = captures(film(hive, camera), {"bee_length": 20})
+    assert next(service)[0].status == "ok"
+    with VideoFile(camera).open() as stream:
+        sharp = next(stream.frames).to_bgr()
+    write_clip(camera, [cv2.GaussianBlur(sharp, (0, 0), 0.02 * sharp.shape[1])] * 12)
+    assert {next(service)[0].status for _ in range(20)} == {"blind"}

@@ -87,7 +87,7 @@ def test_a_hives_earlier_picture_says_what_detail_to_expect():
     assert watch(live(board(0)), earlier=board()).verdict() == "covered"
     assert watch(live(soft)).verdict() is None
     assert watch(live(soft), earlier=soft).verdict() is None
-    netted = board() + 60 * (np.indices((240, 320)).sum(axis=0) // 6 % 2 - 0.5)
+    netted = board() + 200 * (np.indices((240, 320))[1] // 8 % 2 - 0.5)
     assert watch(live(soft), earlier=netted).verdict() == "misted"
 
 
