@@ -83,14 +83,6 @@ class CameraSection(Section):
         is_usual = re.fullmatch(rf"{SIMULATED}|{PICAMERA}|/dev/video\d{{1,3}}", self.source)
         return self.source if is_usual or os.path.lexists(self.source) else "camera.source"
 
-    @property
-    def identity(self) -> str:
-        """Tells cameras apart, and outlasts a new password. May hold a token: never show or store it."""
-        if not (address := _RTSP.fullmatch(self.source)):
-            return self.source
-        path = address["path"] or ""
-        return address["scheme"] + address["host"] + (address["port"] or "") + ("" if "=" in path else path)
-
 
 def _is_ip(host: str) -> bool:
     try:

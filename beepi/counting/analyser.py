@@ -87,7 +87,7 @@ class Analyser:
                 with source.open() as stream:
                     counter = self._counter(stream, length.pixels, on_frame, earlier)
                     for done, frame in enumerate(stream.frames, 1):
-                        counter.add(frame)
+                        counter.add(frame, stream.fps)
                         progress("counting", done, stream.expected_frames)
                         if end_in_dark and counter.all_dark and frame.time >= OPENING_SECONDS:
                             break
@@ -96,7 +96,7 @@ class Analyser:
             measurement = Measurement(
                 **self._settings(length),
                 **_footage_figures(stream, counts),
-                **_traffic_figures(counts),
+                **_traffic_figures(stream, counts),
                 cpu_seconds=round(time.process_time() - started, 4),
                 analysis_seconds=round(counts.analysis_seconds, 4),
                 classifier_seconds=round(self.metered.seconds, 4),
@@ -154,7 +154,7 @@ class Analyser:
                 if gauge.has_seen_bees:
                     counter = None
                     break
-                counter.add(frame)
+                counter.add(frame, stream.fps)
                 progress("counting", done, stream.expected_frames)
         estimate = gauge.finish(_reported(stream.frames, progress))
         return as_estimated(estimate), counter.finish() if counter and estimate.length is None else None
@@ -196,6 +196,11 @@ def _seen_frames(counts: Counts) -> int:
     return counts.frames - counts.dark_frames - counts.blind_frames
 
 
+def _distinct_share(stream: Stream, counts: Counts) -> float:
+    """Below 1 where a quiet opening hid that the camera repeats its frames."""
+    return 1 - stream.surplus_frames / counts.frames
+
+
 def _status(counts: Counts, faults: list[str]) -> tuple[Status, list[str]]:
     """With its reasons. Half of the frames must show the hive, or a third where the rest are blind."""
     if 2 * counts.dark_frames > counts.frames:
@@ -218,24 +223,24 @@ def _footage_figures(stream: Stream, counts: Counts) -> dict[str, Any]:
     return {
         "status": status,
         "reason": "; ".join(reasons) or None,
-        "frames": counts.frames,
+        "frames": counts.frames - stream.surplus_frames,
         "dropped_frames": counts.dropped_frames,
         "dark_frames": counts.dark_frames,
         "blind_frames": counts.blind_frames,
         "fps": round(float(stream.fps), 3),
         "fps_guessed": stream.fps_guessed,
-        "seconds": round((counts.frames - uncounted) / stream.fps, 3),
+        "seconds": round((counts.frames - uncounted) * _distinct_share(stream, counts) / stream.fps, 3),
         "width": stream.size[0],
         "height": stream.size[1],
     }
 
 
-def _traffic_figures(counts: Counts) -> dict[str, Any]:
+def _traffic_figures(stream: Stream, counts: Counts) -> dict[str, Any]:
     if _status(counts, [])[0] not in ("ok", "partial"):
         return {}
     traffic = {
         "motions": counts.motions,
-        "moving_bees": round(counts.motions / _seen_frames(counts), 4),
+        "moving_bees": round(counts.motions / _seen_frames(counts) / _distinct_share(stream, counts), 4),
         "upward": counts.upward,
         "downward": counts.downward,
         "lateral": counts.lateral,

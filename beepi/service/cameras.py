@@ -4,7 +4,7 @@ import os
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from beepi.errors import SourceError
@@ -55,7 +55,8 @@ class ObservedSource:
     @contextmanager
     def open(self) -> Iterator[Stream]:
         with self.source.open() as stream:
-            yield replace(stream, frames=self._shown(stream.frames))
+            stream.frames = self._shown(stream.frames)  # not a copy, which would miss a corrected rate
+            yield stream
 
     def _shown(self, frames: Iterator[Frame]) -> Iterator[Frame]:
         for index, frame in enumerate(frames):

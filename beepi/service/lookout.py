@@ -4,7 +4,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from beepi.counting.settling import SettlingLength
@@ -52,10 +52,10 @@ class Lookout:
         if self._has_looked and not fits:
             raise SourceError("the size of the picture keeps changing")
         glance = Glance(stream.size)
-        frames = self._looking(stream.frames, glance)
+        stream.frames = self._looking(stream.frames, glance)
         if not fits:  # the old bee length may be too long for this picture, so nothing is counted
-            deque(frames, maxlen=0)
-        yield replace(stream, frames=frames)
+            deque(stream.frames, maxlen=0)
+        yield stream
         self._place(glance)
 
     def _looking(self, frames: Iterator[Frame], glance: Glance) -> Iterator[Frame]:

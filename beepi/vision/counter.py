@@ -73,8 +73,9 @@ class Counter:
         """Some frames have been worked, and none of them was lit."""
         return 0 < self._counts.frames == self._counts.dark_frames
 
-    def add(self, frame: Frame) -> None:
-        started = time.thread_time()
+    def add(self, frame: Frame, fps: float | None = None) -> None:
+        """`fps` corrects the rate, which a source may learn late."""
+        started, self._fps = time.thread_time(), fps or self._fps
         finder = self._finder or self._start(self._size or frame.size)
         frame = self._in_order(frame)
         self._sight.add(frame)

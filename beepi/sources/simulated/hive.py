@@ -31,7 +31,7 @@ class SimulatedHive:
     name = "simulated"
 
     def __init__(self, seconds: float = 10, fps: float = 24, seed: int = 0) -> None:
-        self._fps, self._seed = fps, seed
+        self._fps = fps
         self._frame_count = max(1, round(seconds * fps))
         self._routes = plan_routes(seconds, np.random.default_rng(seed))
 
@@ -58,7 +58,7 @@ class SimulatedHive:
         return {bee: pose for bee, route in enumerate(self._routes) if (pose := route.at(index / self._fps))}
 
     def _frames(self) -> Iterator[Frame]:
-        rng = np.random.default_rng(self._seed)
+        rng = np.random.default_rng(0)  # other bees, but the same hive and the same view
         board = paint_board(rng)
         noise = rng.integers(0, 5, (_NOISE_PATTERNS, HEIGHT, WIDTH, 3), np.uint8)
         for index in range(self._frame_count):
