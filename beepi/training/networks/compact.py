@@ -39,20 +39,3 @@ def train_compact(dataset: Dataset, settings: TrainingSettings, work: Path) -> N
         training = Examples.join([training, hard])
     fit(network, training, dataset.testing, recipe, work / "checkpoint.pt")
     return network
-
-
-def fine_tune(network: Network, dataset: Dataset, settings: TrainingSettings, work: Path) -> Network:
-    """Gently, so that a few hundred crops of one hive do not undo what it knows."""
-
-    def keeping_places(examples: Examples) -> Examples:
-        """Sorted crops do not say where the bee is, so the network is held to its own answers."""
-        if not network.finds_places or np.isfinite(examples.places).any():
-            return examples
-        return examples._replace(places=outputs_for(network, examples.crops)[:, len(network.classes) :])
-
-    recipe = Recipe(
-        settings.epochs or DEFAULT_EPOCHS, 1e-4, 0, batch=32, turns=dataset.turns, seed=settings.seed
-    )
-    training, testing = keeping_places(dataset.training), keeping_places(dataset.testing)
-    fit(network, training, testing, recipe, work / "checkpoint.pt")
-    return network

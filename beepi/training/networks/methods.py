@@ -11,7 +11,8 @@ from beepi.errors import DataError
 from beepi.training.dataset import Dataset
 from beepi.training.interface import Trained, TrainingSettings
 from beepi.training.networks.architectures import Network, network_cost, paper_scn
-from beepi.training.networks.compact import fine_tune, train_compact
+from beepi.training.networks.compact import train_compact
+from beepi.training.networks.fine_tuning import fine_tune
 from beepi.training.networks.grid import grid_points, search_grid
 from beepi.training.networks.onnx_io import from_onnx, to_onnx
 
