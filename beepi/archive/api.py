@@ -36,6 +36,7 @@ def count(
     motions: AnyPath | None = None,
     passages: AnyPath | None = None,
     annotate: AnyPath | None = None,
+    show_rejected: bool = False,
     db: AnyPath | None = None,
     recount: bool = False,
     forget: bool = False,
@@ -46,7 +47,9 @@ def count(
     argument that cannot work UsageError or ModelError. All are kinds of `beepi.BeepiError`.
     """
     clip, database = Path(path), _optional_path(db)
-    outputs = Outputs(*map(_optional_path, (motions, passages, annotate)))
+    outputs = Outputs(
+        _optional_path(motions), _optional_path(passages), _optional_path(annotate), show_rejected
+    )
     view = View.parse(bee_length, entrance, hive_side, mask)
     refuse_addresses([clip])
     check_request([clip], fps, outputs, database)

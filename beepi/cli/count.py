@@ -25,6 +25,7 @@ from beepi.errors import UsageError
 @click.option("--motions", metavar="FILE", type=PATH, help="Write each motion to a CSV file.")
 @click.option("--passages", metavar="FILE", type=PATH, help="Write each passage to a CSV file.")
 @click.option("--annotate", metavar="FILE", type=PATH, help="Write an MP4 that shows what was counted.")
+@click.option("--show-rejected", is_flag=True, help="In that MP4, also mark the regions that are no bees.")
 @click.option(
     "--db", metavar="FILE", type=PATH, help="Add the records to a SQLite database, and skip what it has."
 )
@@ -51,6 +52,7 @@ def count(
     motions: Path | None,
     passages: Path | None,
     annotate: Path | None,
+    show_rejected: bool,
     db: Path | None,
     recount: bool,
     forget: bool,
@@ -81,7 +83,7 @@ def count(
         raise UsageError("--jobs is for this computer; with --scheduler, the cluster sets the number")
     common = HiveSettings(View.parse(bee_length, entrance, hive_side, mask), fps, timezone, model, tier1)
     hives = hive_settings(settings, common)
-    naming, outputs = Naming(pattern, hive), Outputs(motions, passages, annotate)
+    naming, outputs = Naming(pattern, hive), Outputs(motions, passages, annotate, show_rejected)
     files, problems = find_clips(paths, complain)
     check_request(files, fps, outputs, db)
     recipes = Recipes(outputs, [common, *hives.values()])

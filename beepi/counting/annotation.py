@@ -17,10 +17,11 @@ from beepi.vision.view import View
 _LONGEST_SIDE = (640, 1280)  # room for the caption, and quick to encode
 _CAPTION_HEIGHT = 48
 _PASSAGE_SHOWN_SECONDS = 0.7
+_CLEAR_OF_BEE = 0.7  # a mark's radius in bee lengths, so that it hides no part of the bee
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WHITE, _BLACK, _MAGENTA = (255, 255, 255), (0, 0, 0), (255, 80, 255)
 # Shapes differ as well as colours, for colour-blind viewers.
-_LEGEND = {
+_LEGEND = {  # the most important first
     "moving": ("moving bee", (60, 230, 60)),
     "still": ("resting bee", (255, 170, 40)),
     "rejected": ("rejected", (60, 60, 255)),
@@ -34,9 +35,10 @@ def write_annotated(
     sightings: Iterable[list[Sighting]],
     counts: Counts,
     progress: Callable[[int], None],
+    show_rejected: bool,
 ) -> None:
     with source.open() as stream:
-        painter = _Painter(view, stream.size, stream.fps, counts.passages or [])
+        painter = _Painter(view, stream.size, stream.fps, counts.passages or [], show_rejected)
 
         def images() -> Iterator[np.ndarray]:
             frames = zip(range(counts.frames), stream.frames, chain(sightings, repeat([])), strict=False)
@@ -50,14 +52,23 @@ def write_annotated(
 class _Painter:
     """Paints frames in order, keeping the running count. The caption goes below the picture."""
 
-    def __init__(self, view: View, source_size: tuple[int, int], fps: float, passages: list[Passage]) -> None:
+    def __init__(
+        self,
+        view: View,
+        source_size: tuple[int, int],
+        fps: float,
+        passages: list[Passage],
+        show_rejected: bool,
+    ) -> None:
         self._view = view
+        self._states = [state for state in _LEGEND if show_rejected or state != "rejected"]
         self._coming, self._shown, self._passed = deque(passages), deque[Passage](), Counter[str]()
         self._scale = float(np.clip(max(source_size), *_LONGEST_SIDE)) / max(source_size)
         width, height = (max(2, 2 * round(side * self._scale / 2)) for side in source_size)
         self._picture_size, self.size = (width, height), (width, height + _CAPTION_HEIGHT)
         self._unwatched = cv2.bitwise_not(view.draw_mask(source_size, self._picture_size))
         self._passage_frames = _PASSAGE_SHOWN_SECONDS * fps
+        self._stroke = round(2 * max(self._picture_size) / _LONGEST_SIDE[0])
         self._motions = 0
 
     def paint(self, index: int, frame: Frame, sightings: list[Sighting]) -> np.ndarray:
@@ -66,8 +77,10 @@ class _Painter:
             cv2.copyTo(image // 3, self._unwatched, image)
         if line := self._view.entrance:
             cv2.line(image, self._at(line.x0, line.y0), self._at(line.x1, line.y1), _MAGENTA, 2, cv2.LINE_AA)
-        for seen in sightings:
-            _mark(image, seen.state, self._at(seen.x, seen.y), max(4, round(0.6 * seen.length * self._scale)))
+        for state in reversed(self._states):
+            for seen in (seen for seen in sightings if seen.state == state):
+                radius = max(6, round(_CLEAR_OF_BEE * seen.length * self._scale))
+                _mark(image, state, self._at(seen.x, seen.y), radius, self._stroke)
         self._motions += sum(seen.state == "moving" for seen in sightings)
 
         while self._coming and self._coming[0].frame <= index:
@@ -85,8 +98,9 @@ class _Painter:
         if self._view.entrance:
             totals += f"   in {self._passed['in']}   out {self._passed['out']}"
         cv2.putText(strip, totals, (8, 19), _FONT, 0.5, _WHITE, 1, cv2.LINE_AA)
-        for column, (state, (meaning, colour)) in enumerate(_LEGEND.items()):
-            _mark(strip, state, (14 + 120 * column, 35), 6)
+        for column, state in enumerate(self._states):
+            meaning, colour = _LEGEND[state]
+            _mark(strip, state, (14 + 120 * column, 35), 6, 2)
             cv2.putText(strip, meaning, (26 + 120 * column, 40), _FONT, 0.45, colour, 1, cv2.LINE_AA)
         return strip
 
@@ -95,13 +109,15 @@ class _Painter:
         return column, row
 
 
-def _mark(image: np.ndarray, state: str, centre: tuple[int, int], radius: int) -> None:
-    colour = _LEGEND[state][1]
-    if state == "moving":
-        cv2.circle(image, centre, radius, colour, 2, cv2.LINE_AA)
-    else:
-        shape = cv2.MARKER_SQUARE if state == "still" else cv2.MARKER_TILTED_CROSS
-        cv2.drawMarker(image, centre, colour, shape, 2 * radius if state == "still" else max(10, radius), 1)
+def _mark(image: np.ndarray, state: str, centre: tuple[int, int], radius: int, stroke: int) -> None:
+    """With a dark edge, which shows on a white board as the colour does on a dark one."""
+    for colour, width in ((_BLACK, stroke + 2), (_LEGEND[state][1], stroke)):
+        if state == "moving":
+            cv2.circle(image, centre, radius, colour, width, cv2.LINE_AA)
+        elif state == "still":
+            cv2.drawMarker(image, centre, colour, cv2.MARKER_SQUARE, 2 * radius, width, cv2.LINE_AA)
+        else:  # what is no bee has no length
+            cv2.drawMarker(image, centre, colour, cv2.MARKER_TILTED_CROSS, 5 * stroke, width - 1, cv2.LINE_AA)
 
 
 def _label(image: np.ndarray, text: str, centre: tuple[int, int]) -> None:

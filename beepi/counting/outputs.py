@@ -34,6 +34,11 @@ class Outputs:
     motions: Path | None = None
     passages: Path | None = None
     annotate: Path | None = None
+    show_rejected: bool = False
+
+    def __post_init__(self) -> None:
+        if self.show_rejected and not self.annotate:
+            raise UsageError("--show-rejected needs --annotate")
 
     @property
     def paths(self) -> list[Path]:
@@ -63,7 +68,7 @@ class Outputs:
                 from beepi.counting.annotation import write_annotated
 
                 draft = stack.enter_context(staged(self.annotate))
-                write_annotated(draft, source, view, spool, counts, progress)
+                write_annotated(draft, source, view, spool, counts, progress, self.show_rejected)
 
 
 NO_OUTPUTS = Outputs()

@@ -64,6 +64,25 @@ def test_the_annotated_video_suits_a_browser_and_rings_the_motions(counted):
     assert (around[..., 1] - around[..., 0] > 60).sum() > 50
 
 
+def test_rejected_regions_are_marked_only_on_request(tmp_path):
+    images = [image.copy() for image in flat(150, 12)]
+    for index, image in enumerate(images):
+        image[40:70, 10 + 8 * index : 40 + 8 * index] = 255
+    clip, video = write_clip(tmp_path / "glint.mp4", images), tmp_path / "a.mp4"
+
+    def red_pixels(**options):
+        beepi.count(clip, bee_length=20, annotate=video, **options)
+        with av.open(video) as container:
+            shown = [
+                frame.to_ndarray(format="rgb24")[:-48].astype(int) for frame in container.decode(video=0)
+            ]
+        return sum((image[..., 0] - image[..., 1] > 60).sum() for image in shown)
+
+    assert red_pixels() == 0 < red_pixels(show_rejected=True)
+    with pytest.raises(beepi.BeepiError, match="needs --annotate"):
+        beepi.count(clip, show_rejected=True)
+
+
 def test_the_bee_length_is_estimated_and_passages_are_null_without_a_line(hive_clip):
     record = beepi.count(str(hive_clip))
     assert (record.bee_length, record.bee_length_from) == (pytest.approx(BEE_LENGTH, rel=0.3), "estimated")
