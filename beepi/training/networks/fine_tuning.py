@@ -1,29 +1,51 @@
-"""Go on training a network, on a user's own crops."""
+"""Go on training a network, so that it learns a user's hive and does not forget others."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from beepi.training.dataset import Dataset, Examples
 from beepi.training.interface import TrainingSettings
 from beepi.training.networks.architectures import Network
 from beepi.training.networks.loop import Recipe, fit, outputs_for
+from beepi.training.rehearsal import rehearsal_crops
 
 DEFAULT_EPOCHS = 12
+SHOWINGS = 3  # of each sorted crop in an epoch
+REHEARSED_PER_SHOWING, MOST_REHEARSED = 7, 60_000
+
+log = logging.getLogger(__name__)
 
 
 def fine_tune(network: Network, dataset: Dataset, settings: TrainingSettings, work: Path) -> Network:
-    """Gently, so that a few hundred crops of one hive do not undo what it knows."""
-
-    def keeping_places(examples: Examples) -> Examples:
-        """Sorted crops do not say where the bee is, so the network is held to its own answers."""
-        if not network.finds_places or np.isfinite(examples.places).any():
-            return examples
-        return examples._replace(places=outputs_for(network, examples.crops)[:, len(network.classes) :])
-
+    training = dataset.training
+    if not np.isfinite(training.places).any():
+        # Sorted crops do not say where the bee is, so the network is held to its own answers.
+        training = training._replace(places=_answers(network, training.crops).places)
+        if network.input.layout == "scene":
+            training = _with_rehearsal(network, training, settings.seed)
     recipe = Recipe(
-        settings.epochs or DEFAULT_EPOCHS, 1e-4, 0, batch=32, turns=dataset.turns, seed=settings.seed
+        settings.epochs or DEFAULT_EPOCHS, 1e-4, 0, batch=64, turns=dataset.turns, seed=settings.seed
     )
-    training, testing = keeping_places(dataset.training), keeping_places(dataset.testing)
-    fit(network, training, testing, recipe, work / "checkpoint.pt")
+    # Only the user's crops choose the epoch: on the network's own answers, none would beat the start.
+    fit(network, training, dataset.testing, recipe, work / "checkpoint.pt")
     return network
+
+
+def _with_rehearsal(network: Network, own: Examples, seed: int) -> Examples:
+    """Alone, one hive's crops teach rules that hold only there, such as that every dark shape is a bee."""
+    count = min(REHEARSED_PER_SHOWING * SHOWINGS * own.size, MOST_REHEARSED)
+    log.info("staging %d crops of other hives, so that it does not forget them", count)
+    certain = own._replace(labels=np.eye(len(network.classes), dtype=np.float32)[own.labels])
+    return Examples.join(
+        [*[certain] * SHOWINGS, _answers(network, rehearsal_crops(network.input, count, seed))]
+    )
+
+
+def _answers(network: Network, crops: np.ndarray) -> Examples:
+    """With probabilities for labels, so that its doubts are kept as well."""
+    logits, places = np.hsplit(outputs_for(network, crops), [len(network.classes)])
+    examples = Examples.unplaced(crops, torch.from_numpy(logits).softmax(1).numpy())
+    return examples._replace(places=places) if network.finds_places else examples
