@@ -19,6 +19,7 @@ from beepi.errors import SourceError, UsageError
 @BEE_LENGTH
 @FPS
 @MASK
+@click.option("--model", metavar="NAME", default=DEFAULT_MODEL, help="Picks the crops, and sorts them first.")
 def harvest(
     paths: tuple[Path, ...],
     out: Path,
@@ -26,6 +27,7 @@ def harvest(
     bee_length: float | None,
     fps: float | None,
     mask: str | tuple[()],
+    model: str,
 ) -> None:
     """Save crops from your own hive, to correct by eye and train on.
 
@@ -42,11 +44,11 @@ def harvest(
     view = View.parse(bee_length, mask=mask)
     clips, problems = find_clips(paths, complain)
     check_request(clips, fps, NO_OUTPUTS, None)
-    classifier = load_classifier(DEFAULT_MODEL)
-    folder = CropFolder(out)
+    classifier = load_classifier(model)
+    folder = CropFolder(out, classifier)
     for clip in clips:
         try:
-            saved = folder.harvest(VideoFile(clip, fps), classifier, view, crops)
+            saved = folder.harvest(VideoFile(clip, fps), view, crops)
             new = ", ".join(f"{saved[name] if saved else 0} new in {name}" for name in ("bee", "no_bee"))
             why = " (harvested into this folder before)" if saved is None else ""
             click.echo(f"{printable(str(clip))}: {new}{why}")
@@ -58,8 +60,11 @@ def harvest(
         complain(problem)
     if problems:
         sys.exit(SOME_INPUT_FAILED)
+    command = ["beepi", "train", "scn", "--data", str(out), "--out", "my-model"]
+    if model != DEFAULT_MODEL and classifier.description.get("kind") == "network":
+        command[-1:] = "my-next-model", "--start-from", model
     click.echo(
         "A picture belongs in bee when a bee is at its centre. Move the wrong ones, then run:\n"
-        f"  beepi train scn --data {printable(shlex.quote(str(out)))} --out my-model",
+        f"  {printable(shlex.join(command))}",
         err=True,
     )

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from beepi.cli.exits import printable
 from beepi.cli.options import PATH
 from beepi.errors import UsageError
 
@@ -120,6 +121,7 @@ def train(method: str, out: Path, **options: Any) -> None:
         from beepi.training.run import PAGE_FILE, run_method
 
         report = run_method(method, TrainingSettings(**chosen(options)), out)
-    click.echo(f"{report.summary}\nreport: {out / PAGE_FILE}")
+    for line in (report.summary, *report.harvest_lines, f"report: {out / PAGE_FILE}"):
+        click.echo(printable(line))
     if "bee" in report.classes:
         click.echo(f"use it with: beepi count CLIP --model {shlex.quote(str(out))}")

@@ -1,7 +1,6 @@
 """Pick varied and doubtful crops from a clip, for a user to sort and train on."""
 
 import hashlib
-import json
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,19 +10,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
 from beepi.classifiers import Classifier
 from beepi.classifiers.interface import BEE_CLASSES
-from beepi.errors import DataError, SourceError
+from beepi.counting.analyser import Analyser
+from beepi.counting.harvest_note import NOTE_FILE, HarvestedClip, crop_key, note_text, parse_note
+from beepi.errors import SourceError, UsageError
 from beepi.sources.video_file import VideoFile
 from beepi.system.files import os_errors, staged
-from beepi.vision.bee_length import estimate_bee_length
 from beepi.vision.crop_files import encode_crop
+from beepi.vision.detections import bee_column
 from beepi.vision.finder import Finder, Found
 from beepi.vision.view import View
 
-MEMORY_FILE = "harvested.json"
 DOUBTFUL_EVIDENCE = 2.0
 SQUARE = 2.0  # bee lengths
 PER_SQUARE = 12
@@ -33,7 +32,7 @@ APART_SECONDS = 0.2  # crops of one place closer in time than this look alike
 class _Pick(NamedTuple):
     frame: int
     place: tuple[float, float]
-    is_bee: bool
+    label: str
     crop: np.ndarray
 
 
@@ -45,37 +44,50 @@ class _Reservoir:
 
 
 class CropFolder:
-    """Remembers how many crops each clip has given, so that one which the user deleted never comes back."""
+    """Gets crops as `classifier` sorts them, and a note of the clips that they came from."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._memory = path, path / MEMORY_FILE
+    def __init__(self, path: Path, classifier: Classifier) -> None:
+        bee_column(classifier)
+        if classifier.input.layout != "scene":
+            raise UsageError(
+                f"{classifier.name} takes plain pictures, and a harvest is of scenes; leave out --model, "
+                "as any method can train on the result"
+            )
+        self._path, self._note_file, self._classifier = path, path / NOTE_FILE, classifier
         with os_errors(path):
             self._stems = {crop.name.rsplit("_", 3)[0] for crop in path.rglob("*.png")}
-            text = self._memory.read_bytes() if self._memory.exists() else b"{}"
-        try:
-            self._given = TypeAdapter(dict[str, int]).validate_json(text)
-        except ValidationError as error:
-            raise DataError(f"{self._memory}: damaged, or not beepi's; move it away") from error
+            content = self._note_file.read_bytes() if self._note_file.exists() else b"{}"
+        self._note = parse_note(content, self._note_file)
 
-    def harvest(self, clip: VideoFile, classifier: Classifier, view: View, most: int) -> Counter[str] | None:
+    def harvest(self, clip: VideoFile, view: View, most: int) -> Counter[str] | None:
         """Saves the clip's crops up to the `most`th, and counts them by class. None if it already has."""
         # Clips in different folders often share a name.
         stem = f"{clip.path.stem[:80]}-{hashlib.sha256(clip.name.encode()).hexdigest()[:4]}"
         with clip.open(), os_errors(clip.name, SourceError), clip.path.open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        path, known = clip.path.resolve(), self._note.get(checksum)
         # 0.1.0 kept no note, so any crop that is missing from its harvest may have been deleted.
-        given = self._given.get(content, most if stem in self._stems else 0)
+        given = known.given if known else most if stem in self._stems else 0
         if given >= most:
+            if known and known.path != path:
+                self._remember(checksum, replace(known, path=path))
             return None
-        picks = _pick(clip, classifier, view, most)
+        length = view.bee_length or Analyser(view).estimate(clip)[1].usable
+        picks = _pick(clip, self._classifier, replace(view, bee_length=length), most)
         saved = self._save(stem, picks, given)
-        self._given[content] = max(given, len(picks))
-        with staged(self._memory) as draft:
-            draft.write_text(json.dumps(self._given, indent=0))
-        return saved
+        filed = (known.filed if known else {}) | {crop_key(pick.crop): pick.label for pick in saved}
+        mask = view.describe()["mask"]
+        self._remember(checksum, HarvestedClip(path, clip.fps, length, mask, max(given, len(picks)), filed))
+        return Counter(pick.label for pick in saved)
 
-    def _save(self, stem: str, picks: list[_Pick], given: int) -> Counter[str]:
-        saved: Counter[str] = Counter()
+    def _remember(self, checksum: str, clip: HarvestedClip) -> None:
+        if self._note.get(checksum) != clip:  # to training, a touched folder is other data
+            self._note[checksum] = clip
+            with staged(self._note_file) as draft:
+                draft.write_text(note_text(self._note))
+
+    def _save(self, stem: str, picks: list[_Pick], given: int) -> list[_Pick]:
+        saved = []
         names = ["{}_{}_{:.0f}_{:.0f}.png".format(stem, pick.frame, *pick.place) for pick in picks]
         with os_errors(self._path):
             for folder in BEE_CLASSES:
@@ -83,18 +95,14 @@ class CropFolder:
             taken = {*names[:given], *(crop.name for crop in self._path.rglob("*.png") if given)}
             for name, pick in zip(names, picks, strict=True):
                 if name not in taken:
-                    folder = BEE_CLASSES[not pick.is_bee]
-                    (self._path / folder / name).write_bytes(encode_crop(pick.crop))
+                    (self._path / pick.label / name).write_bytes(encode_crop(pick.crop))
                     taken.add(name)  # two regions on one bee can share a name
-                    saved[folder] += 1
+                    saved.append(pick)
         return saved
 
 
 def _pick(clip: VideoFile, classifier: Classifier, view: View, most: int) -> list[_Pick]:
     """A higher `most` gives the same ones first."""
-    if not view.bee_length:
-        with clip.open() as stream:
-            view = replace(view, bee_length=estimate_bee_length(stream.frames, classifier, view).usable)
     with clip.open() as stream:
         finder = Finder(classifier, view, stream.size, stream.fps)
         return list(islice(_varied(finder.find_in(stream.frames), finder), most))
@@ -114,7 +122,7 @@ def _varied(frames: Iterable[Found], finder: Finder) -> Iterator[_Pick]:
             slot = len(square.picks) if square.offered <= PER_SQUARE else rng.randrange(square.offered)
             if slot < PER_SQUARE:
                 place, crop = finder.shrinker.to_source(seen.place), found.crops[seen.crop].copy()
-                square.picks[slot : slot + 1] = [_Pick(index, place, seen.evidence > 0, crop)]
+                square.picks[slot : slot + 1] = [_Pick(index, place, BEE_CLASSES[seen.evidence <= 0], crop)]
     shuffled = (rng.sample(list(squares.values()), len(squares)) for squares in kinds.values())
     return _in_turn(_in_turn(rng.sample(s.picks, len(s.picks)) for s in squares) for squares in shuffled)
 

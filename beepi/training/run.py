@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from beepi.classifiers import Classifier, InputSpec, load_classifier
+from beepi.classifiers.interface import BEE
 from beepi.classifiers.loading import DEFAULT_MODEL, MODEL_FILE
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.errors import DataError, UsageError
@@ -49,10 +50,8 @@ def run_method(name: str, settings: TrainingSettings, out: Path, source: DataSou
     if (out / MODEL_FILE).is_file() and (finished := Report.read(out / REPORT_FILE)):
         log.info("%s: this run is already finished", out)
         return finished
-    method = METHODS[name]()
-    start_from = settings.start_from or (
-        DEFAULT_MODEL if name == FINE_TUNING and source.is_harvest else "none"
-    )
+    method, harvest = METHODS[name](), source.harvest
+    start_from = settings.start_from or (DEFAULT_MODEL if name == FINE_TUNING and harvest else "none")
     before = None if start_from == "none" else load_classifier(start_from)
     settings = replace(
         settings, start_from=start_from if before else None, pool=_pool(name, settings, source)
@@ -73,6 +72,9 @@ def run_method(name: str, settings: TrainingSettings, out: Path, source: DataSou
     )
     with os_errors(out / MODEL_FILE):
         write_whole(out / MODEL_FILE, model)
+    effect = None
+    if harvest and BEE in dataset.classes:
+        effect = harvest.effect(before or load_classifier(DEFAULT_MODEL), OnnxClassifier(name, model))
     report = Report(
         method=name,
         data=dataset.name,
@@ -92,6 +94,7 @@ def run_method(name: str, settings: TrainingSettings, out: Path, source: DataSou
         seconds=round(seconds, 1),
         cpu_seconds=round(cpu_seconds, 1),
         details=trained.details,
+        harvest=effect,
     )
     _write(report, out)
     return report

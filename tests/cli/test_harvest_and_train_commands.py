@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -7,8 +8,14 @@ import pytest
 from support.clips import flat, write_clip
 from support.command import beepi, printed_records
 
-from beepi.classifiers import load_classifier
+from beepi.classifiers import InputSpec, load_classifier
+from beepi.classifiers.interface import BEE_CLASSES
 from beepi.sources.simulated import SimulatedHive
+from beepi.training.datasets.source import DataSource
+from beepi.training.interface import TrainingSettings
+from beepi.training.networks.architectures import paper_scn
+from beepi.training.networks.onnx_io import to_onnx
+from beepi.training.reports.harvest import effect_lines
 from beepi.vision.crop_files import embedded_crop
 
 
@@ -95,12 +102,54 @@ def test_corrected_crops_train_a_model_that_counts(clip, corrected, tmp_path, mo
     assert f"{after:.1%} after, {before:.1%} before" in result.stdout
     assert f"--model '{out}'" in result.stdout
     assert after > 0.7
+    assert "nothing was sorted" not in result.stdout
     [own], [usual] = (
         printed_records(beepi("count", clip, "--json", "--bee-length", 20, "--model", model))
         for model in (out, "scn")
     )
     assert own["model_sha256"] == load_classifier(out).sha256 != usual["model_sha256"]
     assert own["motions"] == pytest.approx(usual["motions"], rel=0.2)
+    [recounted] = report["harvest"]["clips"]
+    assert (recounted["before"], recounted["after"]) == (usual["motions"], own["motions"])
+    line = f"{clip}: {usual['motions']} before, {own['motions']} after"
+    assert line in result.stdout
+    assert line in (out / "report.html").read_text()
+
+    result = beepi("harvest", clip, "--out", tmp_path / "next", "--crops", 10, "--model", out)
+    assert f"--start-from '{out}'" in result.stderr
+
+
+def test_the_given_model_sorts_the_harvest(clip, tmp_path):
+    result = beepi("harvest", clip, "--out", tmp_path, "--crops", 60, "--bee-length", 20, "--model", "rrf")
+    assert (result.returncode, "--start-from" in result.stderr) == (0, False)
+    crops = np.stack([embedded_crop((tmp_path / name).read_bytes()) for name in pictures(tmp_path)])
+    said_bee = load_classifier("rrf").classify(crops).probabilities[:, 0] > 0.5
+    assert said_bee.tolist() == [name.startswith("bee") for name in pictures(tmp_path)]
+
+
+def test_a_model_of_plain_pictures_cannot_harvest(clip, tmp_path):
+    (tmp_path / "plain.onnx").write_bytes(to_onnx(paper_scn(InputSpec("rgb", 8), BEE_CLASSES)))
+    result = beepi("harvest", clip, "--out", tmp_path / "crops", "--model", tmp_path / "plain.onnx")
+    assert (result.returncode, "takes plain pictures" in result.stderr) == (2, True)
+    assert not (tmp_path / "crops").exists()
+
+
+def test_an_unsorted_harvest_of_lost_clips_is_said_also_from_an_archive(clip, tmp_path):
+    gone, spoilt = tmp_path / "gone \udcff.mp4", tmp_path / "spoilt.mp4"
+    shutil.copy(clip, gone)
+    write_clip(spoilt, flat(0))
+    folder = tmp_path / "crops"
+    beepi("harvest", gone, spoilt, "--out", folder, "--crops", 40, "--bee-length", 20)
+    gone.unlink()
+    spoilt.write_text("not video")
+    first, second, *_ = sorted((folder / "bee").iterdir())
+    first.rename(folder / "bee" / "renamed.png")
+    second.unlink()
+    source = DataSource(TrainingSettings(data=Path(shutil.make_archive(folder, "tar", folder))))
+    text = "\n".join(effect_lines(source.harvest.effect(*[load_classifier("scn")] * 2)))
+    assert f"no longer there: {tmp_path}/gone" in text
+    assert "spoilt.mp4: not counted: not a video" in text
+    assert "warning: nothing was sorted" in text
 
 
 def test_missing_data_is_one_line_and_leaves_no_folder(tmp_path):

@@ -12,6 +12,7 @@ from beepi.training.datasets.class_folders import class_folder_dataset, short_na
 from beepi.training.datasets.files import fingerprint, unpack
 from beepi.training.datasets.image_cache import ImageCache, open_image_cache
 from beepi.training.datasets.simulated import simulated_dataset
+from beepi.training.harvest_effect import Harvest
 from beepi.training.interface import TrainingSettings
 from beepi.training.run_folder import make_folder
 from beepi.training.scenes.dataset import staged_dataset
@@ -28,13 +29,14 @@ class DataSource:
         self._last: tuple[InputSpec, Dataset] | None = None
         self.fingerprint = fingerprint(settings.data) if settings.data else "simulated"
 
-    @property
-    def is_harvest(self) -> bool:
-        return bool(self._image_cache and self._image_cache.scenes)
+    @cached_property
+    def harvest(self) -> Harvest | None:
+        data, image_cache = self._settings.data, self._image_cache
+        return Harvest.read(data, image_cache) if data and image_cache and image_cache.scenes else None
 
     @property
     def has_backgrounds(self) -> bool:
-        return self._image_cache is None or self.is_harvest
+        return self._image_cache is None or self.harvest is not None
 
     def dataset(self, spec: InputSpec) -> Dataset:
         if self._last is None or self._last[0] != spec:

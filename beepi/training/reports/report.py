@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from beepi.training.interface import Protocol
+from beepi.training.reports.harvest import effect_lines
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,8 @@ class Report:
     cpu_seconds: float
     """Both leave out loading the data, and whatever came from the cache or an interrupted run."""
     details: dict[str, Any]
+    harvest: dict[str, Any] | None = None
+    """What `Harvest.effect` found, where the data is a harvest."""
 
     @classmethod
     def read(cls, path: Path) -> "Report | None":
@@ -52,6 +55,10 @@ class Report:
         if self.simulated:
             return f"{text} (not accuracy on bees)"
         return text if self.protocol == "honest" else f"{text} (optimistic: the model was chosen on them)"
+
+    @property
+    def harvest_lines(self) -> list[str]:
+        return effect_lines(self.harvest) if self.harvest else []
 
 
 def comparison(reports: Sequence[Report]) -> list[list[str]]:
