@@ -63,7 +63,7 @@ train: $(VENV)/.installed-train ## Train and compare every method on DATA, or on
 
 scn: $(VENV)/.installed-train ## Rebuild the shipped network from the stills in DATA, into runs/scn
 	$(BIN)/beepi train scn --data "$(or $(DATA),$(error name the folder: make scn DATA=FOLDER))" \
-		--crops 2000000 --epochs 36 --out runs/scn
+		--crops 1200000 --epochs 20 --out runs/scn
 
 $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "beepi needs Python 3.11 or later")'

@@ -1,4 +1,4 @@
-"""Measures speed, peak memory and accuracy, with a folder that holds speed.py, score.py and data/clips."""
+"""Measures speed, peak memory and accuracy, with a folder that holds speed.py, score.py, steady.py and data/clips."""
 
 import argparse
 import os
@@ -22,9 +22,10 @@ def peak_megabytes(command: list[str]) -> float:
     return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-def run_script(title: str, script: Path, *options: str) -> None:
+def run_script(title: str, script: Path, *options: str, may_miss: bool = False) -> None:
+    """A script that `may_miss` marks its own misses, and exits with 1 for them."""
     print(f"\n== {title}", flush=True)
-    if subprocess.call([sys.executable, str(script), "--command", shlex.join(COUNT), *options]):
+    if subprocess.call([sys.executable, str(script), "--command", shlex.join(COUNT), *options]) > may_miss:
         sys.exit(f"{script.name} failed")
 
 
@@ -63,6 +64,17 @@ def main() -> None:
     print("\n== Scaling", flush=True)
     subprocess.run([sys.executable, str(Path(__file__).with_name("bench_scaling.py"))], check=True)
     run_script("Accuracy, bee length estimated", score, "--auto")
+    run_script("Hard clips, bee length estimated", score, str(folder / "data/hard"), "--auto")
+    for seed in "01":
+        options = "--only", "picture,timing,settings,blind,quiet", "--seed", seed
+        for clips in ([], [str(folder / "data/hard"), "--clips", "dappled"]):
+            run_script(
+                f"The same bees in other footage, seed {seed}",
+                folder / "steady.py",
+                *clips,
+                *options,
+                may_miss=True,
+            )
     compare_models(score)
     print("\n== Models", flush=True)
     subprocess.run([sys.executable, "-m", "beepi", "models"], check=True)

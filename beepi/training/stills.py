@@ -22,6 +22,7 @@ CLUSTER_LABEL = "bees"
 HEADER_LINES = 20
 SMALLEST_BOX = 6
 HORNET_IN_BEES = 1.8
+SPARSE_SHARE = 0.04
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,12 @@ class Still:
     """One x0, y0, x1, y1 row per bee."""
     others: np.ndarray
     """The same for what is boxed and is no bee, such as a hornet."""
+
+    @property
+    def is_sparse(self) -> bool:
+        """With more of it boxed, there will be unboxed bees too."""
+        boxed = (box_lengths(np.concatenate([self.bees, self.others])) ** 2).sum()
+        return bool(boxed < SPARSE_SHARE * self.image[..., 0].size)
 
     @property
     def bee_length(self) -> float:

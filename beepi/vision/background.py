@@ -2,12 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 import cv2
 import numpy as np
 
-from beepi.vision.flow import find_anchors
+from beepi.vision.levels import Levels
 from beepi.vision.shrink import CELLS_PER_BEE
 
 SAMPLES = 7
@@ -24,17 +23,15 @@ class Background:
         picks = [opening[i] for i in np.linspace(0, len(opening) - 1, SAMPLES).round().astype(int)]
         self._set_samples([relight(pick, picks[SAMPLES // 2]) for pick in picks])
         self._sampled_at = 0.0
-        self._opening = self._median
-
-    @cached_property
-    def anchors(self) -> list[complex]:
-        return find_anchors(self._opening)
 
     def _set_samples(self, samples: Iterable[np.ndarray]) -> None:
         self._samples = deque(samples, SAMPLES)
         self._median = _median(list(self._samples))
         self._light = _light(self._median)
         self._latest: tuple[np.ndarray, np.ndarray] | None = None
+
+    def relevel(self, new: Levels, old: Levels) -> None:
+        self._set_samples(new.instead_of(old, sample) for sample in self._samples)
 
     def expect(self, colour: np.ndarray, time: float, bees: Iterable[complex] = ()) -> np.ndarray:
         """The background of this frame. `bees` are places that must not become background."""

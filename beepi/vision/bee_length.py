@@ -11,7 +11,7 @@ from beepi.vision.background import SAMPLES, Background
 from beepi.vision.crops import Spot, crops_at
 from beepi.vision.detections import Detection, detect, one_per_bee
 from beepi.vision.frame import Frame, resize
-from beepi.vision.shrink import PIXELS_PER_BEE, Shrinker, Shrunk
+from beepi.vision.shrink import PIXELS_PER_BEE, Shrinker, Shrunk, level_together
 from beepi.vision.sight import is_dark
 from beepi.vision.tier1 import FastTier1, measure_change
 from beepi.vision.view import MIN_BEE_LENGTH, View
@@ -135,6 +135,7 @@ def _sure_bees(
 ) -> Iterator[list[Detection]]:
     """For each frame, those of about the trial's length, in source pixels."""
     shrunk = list(map(shrinker, run))
+    level_together(shrunk)
     background = Background([small.colour for small in shrunk])
     mask = view.draw_mask(shrinker.source_size, shrinker.cells) > 0
     for index, small in enumerate(shrunk):

@@ -15,7 +15,7 @@ from beepi.vision.detections import POSSIBLE_EVIDENCE, Detection, bee_column, on
 from beepi.vision.finder import Finder, Found
 from beepi.vision.frame import Frame
 from beepi.vision.local_prior import LocalPrior
-from beepi.vision.motions import HINDSIGHT_SECONDS, Judgement, judge
+from beepi.vision.motions import HINDSIGHT_SECONDS, Judgement, UsualLength, judge
 from beepi.vision.passages import PassageFinder
 from beepi.vision.results import Counts, Sighting
 from beepi.vision.sight import Sight, explain
@@ -66,6 +66,7 @@ class Counter:
         self._finder: Finder | None = None
         self._passages: PassageFinder | None = None
         self._last_time = -math.inf
+        self._usual_length = UsualLength()
         self._judged: list[tuple[int, list[Sighting]]] = []
 
     @property
@@ -125,6 +126,7 @@ class Counter:
     def _take(self, run: list[Found]) -> None:
         if run and self._tier1 == "fast":
             self._local_prior.weigh([found.detections for found in run])
+        self._usual_length.learn(seen for found in run for seen in found.detections)
         for found in run:
             self._follow(found)
 
@@ -147,7 +149,7 @@ class Counter:
         for track, step in pending.linked:
             if self._mask is not None and not self._inside_mask(self._mask, step.seen):
                 continue
-            judgement = judge(track, step)
+            judgement = judge(track, step, self._usual_length.length, self._fps)
             if self._tier1 != "fast":
                 judgement = judgement._replace(state="moving" if step.seen.evidence > 0 else "rejected")
             if judgement.state == "moving":

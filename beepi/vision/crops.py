@@ -45,7 +45,8 @@ def crops_at(spec: InputSpec, spots: Sequence[Spot], zoom: int = 1) -> np.ndarra
             cv2.resize(stack, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
             for stack in stacks
         ]
-    return scene_crops(spots[0].shrunk.stretched(stacks[0]), *stacks[1:])
+    shrunk = spots[0].shrunk
+    return scene_crops(shrunk.levels.luma(stacks[0]), *stacks[1:])
 
 
 CROP_CENTRE = -(0.5 + 0.5j) / CELLS_PER_BEE

@@ -14,7 +14,7 @@ from beepi.vision.shrink import cell_places
 
 POSSIBLE_EVIDENCE = -1.5  # a doubtful detection may still be borne out by its track
 SAME_BEE = 0.36  # of the longer one's length: about the width of a body
-SAME_BEE_UNPLACED = 0.6  # without a model that finds the centre, head and tail are two regions
+UNMEASURED_LENGTH = 1.67  # without a model that finds the centre, head and tail are two regions to merge
 
 
 @dataclass(slots=True)
@@ -49,7 +49,7 @@ def detect(classifier: Classifier, spots: Sequence[Spot], crops: np.ndarray) -> 
         return []
     verdicts = classifier.classify(crops)
     places = cell_places(np.array([spot[2:] for spot in spots]))
-    lengths = np.full(len(places), SAME_BEE_UNPLACED / SAME_BEE)
+    lengths = np.full(len(places), UNMEASURED_LENGTH)
     if verdicts.places is not None:
         x, y, log_length = verdicts.places.T
         places, lengths = places + CROP_CENTRE + x + 1j * y, np.exp(log_length)

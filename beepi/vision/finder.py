@@ -13,11 +13,12 @@ from beepi.classifiers import Classifier
 from beepi.vision.background import Background
 from beepi.vision.crops import Spot, crops_at
 from beepi.vision.detections import Detection, detect, possible
-from beepi.vision.flow import Pair, measure_flow
+from beepi.vision.flow import Pair, Steadier, measure_flow
 from beepi.vision.frame import Frame
 from beepi.vision.large_bees import resize_large_bees
+from beepi.vision.levels import Levels, darkest_patch
 from beepi.vision.repeats import without_repeats
-from beepi.vision.shrink import CELLS_PER_BEE, Shrinker, Shrunk
+from beepi.vision.shrink import CELLS_PER_BEE, Shrinker, Shrunk, level_together
 from beepi.vision.sight import is_dark
 from beepi.vision.tier1 import FastTier1, PublishedTier1, Region, Tier1, measure_change
 from beepi.vision.tracks import TICK
@@ -26,6 +27,7 @@ from beepi.vision.view import View
 OPENING_SECONDS = 3.0  # held back to make the first background
 BATCH_SECONDS = 0.5  # frames are worked in runs: the cache stays warm and the model gets batches
 LONGEST_RUN = 24
+BLACK_MEMORY_SECONDS = 20.0  # on a pale board only the bees are black, and they come and go
 HELD_BYTES = 32 << 20
 
 
@@ -65,6 +67,7 @@ class Finder:
             margin = np.ones((CELLS_PER_BEE + 1, CELLS_PER_BEE + 1), np.uint8)
             self._mask = cv2.dilate(view.draw_mask(size, self.shrinker.cells), margin) > 0
         self._background: Background | None = None
+        self._steadier = Steadier()
         self._held: list[Shrunk] = []
         self._recent: deque[Shrunk] = deque(maxlen=max(1, round(fps * TICK)))
 
@@ -75,7 +78,7 @@ class Finder:
 
     def add(self, frame: Frame) -> list[Found]:
         self._tier1.glance(frame)
-        shrunk = self.shrinker(frame)
+        shrunk = self.shrinker(frame, self._steadier.is_shaking)
         self._held.append(shrunk)
         held_bytes = len(self._held) * self.shrinker.frame_bytes
         wanted = BATCH_SECONDS if self._background else OPENING_SECONDS
@@ -85,12 +88,30 @@ class Finder:
         held, self._held = self._held, []
         dark = [is_dark(shrunk.luma, shrunk.full_range) for shrunk in held]
         lit = [shrunk for shrunk, skipped in zip(held, dark, strict=True) if not skipped]
+        if lit:
+            self._steadier.steady(lit)
         if lit and not self._background:
+            self._levels = level_together(lit)
+            self._darkest = self._levels.black
             self._background = Background([shrunk.colour for shrunk in lit])
             # The first frame has nothing before it, so a later one shows what moves in it.
             self._recent.append(lit[min(self._recent.maxlen or 1, len(lit) - 1)])
+        elif lit:
+            self._follow_levels(lit)
         runs = (slice(start, start + LONGEST_RUN) for start in range(0, len(held), LONGEST_RUN))
         return [found for run in runs for found in self._find(held[run], dark[run])]
+
+    def _follow_levels(self, lit: list[Shrunk]) -> None:
+        assert self._background
+        darkest = darkest_patch([shrunk.grey for shrunk in lit])
+        forgotten = min((lit[-1].time - self._recent[-1].time) / BLACK_MEMORY_SECONDS, 1)
+        self._darkest = min(darkest, self._darkest + forgotten * (darkest - self._darkest))
+        levels = Levels.of(lit[0].grey, lit[0].chroma, self._darkest)
+        if not levels.is_near(self._levels):
+            self._background.relevel(levels, self._levels)
+            self._levels = levels
+        for shrunk in (*self._recent, *lit):
+            shrunk.level(self._levels)
 
     def _find(self, run: list[Shrunk], dark: list[bool]) -> Iterator[Found]:
         scenes = list(map(self._scene, run, dark))
@@ -100,7 +121,7 @@ class Finder:
                 Pair(scene.now, scene.earlier, possible(found))
                 for scene, found in zip(scenes, detections, strict=True)
             ]
-            measure_flow(pairs, self._background.anchors)
+            measure_flow(pairs)
         for shrunk, skipped, found in zip(run, dark, detections, strict=True):
             yield Found(shrunk.time, skipped, found, crops)
 

@@ -1,4 +1,4 @@
-"""Measure small displacements from the pixels, by Lucas-Kanade flow on a bee's body.
+"""Measure small displacements from the pixels, by Lucas-Kanade flow: the camera's shake, and a bee's step.
 
 A detection's place wobbles by about as much as a slow bee walks, so a track alone cannot tell
 walking from resting.
@@ -15,8 +15,9 @@ from beepi.vision.shrink import PIXELS_PER_BEE, Shrunk, cell_places
 from beepi.vision.tracks import TICK
 
 PATCH, WINDOW = 16, 9
-ANCHORS = 5
-_STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 4, 0.1
+ANCHORS, FEWEST_VOTES, SHAKE_SAMPLES = 20, 5, 3
+LEAST_SHAKE, AGREEMENT = 0.2, 0.4  # pixels
+_STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.05
 
 
 class Pair(NamedTuple):
@@ -25,27 +26,46 @@ class Pair(NamedTuple):
     detections: list[Detection]
 
 
-def find_anchors(background: np.ndarray) -> list[complex]:
-    """Corners in the scenery, well apart, whose flow is the camera's own."""
-    grey = cv2.cvtColor(background, cv2.COLOR_BGR2GRAY)
-    corners = cv2.goodFeaturesToTrack(grey, ANCHORS, 0.02, min(grey.shape) / 4)
-    return [] if corners is None else cell_places(corners[:, 0]).tolist()
+class Steadier:
+    """Takes out the camera's shake, by corners of the scenery that move as one."""
+
+    def __init__(self) -> None:
+        self._reference: Shrunk | None = None
+        self.is_shaking = False
+
+    def steady(self, run: Sequence[Shrunk]) -> None:
+        reference, self._reference = self._reference or run[-1], run[-1]  # by then the exposure has settled
+        corners = cv2.goodFeaturesToTrack(reference.grey, ANCHORS, 0.005, min(reference.grey.shape) / 7)
+        if corners is None or len(corners) < FEWEST_VOTES or min(reference.luma.shape) < PATCH:
+            return
+        anchors = cell_places(corners[:, 0]).tolist()
+        # Most cameras stand still, and a few frames show that.
+        shakes = _shakes(reference, run[-SHAKE_SAMPLES - 1 : -1] or run, anchors, FEWEST_VOTES)
+        self.is_shaking = bool(np.abs(shakes).mean() > LEAST_SHAKE)
+        if self.is_shaking:
+            for shrunk, shake in zip(run, _shakes(reference, run, anchors, 3).tolist(), strict=True):
+                shrunk.shift(-shake)
 
 
-def measure_flow(pairs: Sequence[Pair], anchors: list[complex]) -> None:
-    """Set each detection's `flow`. A bee must move both in the picture and against the scenery."""
+def _shakes(reference: Shrunk, frames: Sequence[Shrunk], anchors: list[complex], quorum: int) -> np.ndarray:
+    """For each frame, the flow that most anchors agree on. Those on bees and leaves each go their own way."""
+    flows = np.reshape(_flows([(Pair(reference, now, []), anchors) for now in frames]), (len(frames), -1))
+    agree = np.abs(flows[:, :, None] - flows[:, None]) < AGREEMENT
+    party = agree[np.arange(len(frames)), agree.sum(axis=2).argmax(axis=1)]
+    votes = party.sum(axis=1)
+    return np.where(votes >= quorum, (flows * party).sum(axis=1) / votes, 0)
+
+
+def measure_flow(pairs: Sequence[Pair]) -> None:
+    """Set each detection's `flow`."""
     pairs = [pair for pair in pairs if pair.detections and pair.now.time != pair.earlier.time]
     if not pairs or min(pairs[0].now.luma.shape) < PATCH:
         return
-    flows = iter(_flows([(pair, anchors + [seen.place for seen in pair.detections]) for pair in pairs]))
+    flows = iter(_flows([(pair, [seen.place for seen in pair.detections]) for pair in pairs]))
     for now, earlier, detections in pairs:
-        scenery = [next(flows) for _ in anchors] or [0j]
-        shake = complex(
-            *(sorted(axis)[len(axis) // 2] for axis in ([f.real for f in scenery], [f.imag for f in scenery]))
-        )
         per_tick = TICK / abs(now.time - earlier.time) / PIXELS_PER_BEE
         for detection, flow in zip(detections, flows, strict=False):
-            detection.flow = min(abs(flow), abs(flow - shake)) * per_tick
+            detection.flow = abs(flow) * per_tick
 
 
 def _flows(places: list[tuple[Pair, list[complex]]]) -> list[complex]:

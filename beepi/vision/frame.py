@@ -35,13 +35,13 @@ class Frame:
         return cv2.cvtColor(image, cv2.COLOR_YCrCb2BGR)
 
 
-def resize(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def resize(plane: np.ndarray, size: tuple[int, int], sampling: int = 7) -> np.ndarray:
     """Always a new array.
 
-    Reading the plane is the main cost, and sampling reads only some rows. Past a factor of 7 it would
-    miss too much, so exact halving, OpenCV's one fast way to average, comes first.
+    Reading the plane is the main cost, and sampling reads only some rows. Past a factor of `sampling` it
+    would miss too much, so exact halving, OpenCV's one fast way to average, comes first.
     """
-    while plane.shape[1] > 7 * size[0] and plane.shape[0] > 7 * size[1]:
+    while plane.shape[1] > sampling * size[0] and plane.shape[0] > sampling * size[1]:
         height, width = plane.shape[0] // 2, plane.shape[1] // 2
         plane = cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
     return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)

@@ -1,6 +1,7 @@
 """Weigh each verdict by what has been moving around its place.
 
-A flat dark shape is likely a bee where all that moves is bees, and likely not among shadows or leaves.
+A flat dark shape is likely no bee where much moves and nothing is surely a bee. Where there are bees the
+prior is silent: a lean either way would feed on the light, and so make the count follow it.
 """
 
 import math
@@ -12,11 +13,15 @@ import numpy as np
 from beepi.vision.detections import Detection
 
 SQUARE = 2.0  # bee lengths
-REACH = 4.0  # squares
+REACH = 1.5  # squares
 MEMORY_SECONDS = 4.0
-PRIOR_SECONDS = 0.02  # of each kind per square, so that a few sightings shift little
-MOST_FOR, MOST_AGAINST = 1.0, 2.0
-CAUTION = 0.5  # where bees and other things move equally often, doubt goes against the bee
+SURE_EVIDENCE, BEE_LIKE_EVIDENCE = 1.5, -3.0
+RARE_SHARE = (
+    0.15  # of what moves and is at all like a bee: with fewer sure bees, doubt starts to go against the bee
+)
+PRIOR_SECONDS = 0.0002  # of sure bees per square, so that a few sightings shift little
+MOST_AGAINST = 3.0
+DOUBT = 2.5  # evidence: the prior settles doubts, and fades before a surer verdict
 
 
 class LocalPrior:
@@ -35,9 +40,11 @@ class LocalPrior:
         evidence, change = np.array([(detection.evidence, detection.change) for detection in detections]).T
         height, width = self._seconds.shape[:2]
         where = squares.imag.astype(int).clip(0, height - 1), squares.real.astype(int).clip(0, width - 1)
-        bee, moved = 1 / (1 + np.exp(-evidence)), change.clip(0, 1) / self._fps
-        np.add.at(self._seconds, where, np.column_stack([bee * moved, (1 - bee) * moved]))
-        bees, others = (cv2.GaussianBlur(self._seconds, (0, 0), REACH)[where] + PRIOR_SECONDS).T
-        shifted = evidence + (np.log(bees / others) - CAUTION).clip(-MOST_AGAINST, MOST_FOR)
+        sure, moved = 1 / (1 + np.exp(2 * (SURE_EVIDENCE - evidence))), change.clip(0, 1) / self._fps
+        bee_like = 1 / (1 + np.exp(2 * (BEE_LIKE_EVIDENCE - evidence)))
+        np.add.at(self._seconds, where, np.column_stack([sure * moved, bee_like * moved]))
+        bees, everything = (cv2.GaussianBlur(self._seconds, (0, 0), REACH)[where] + PRIOR_SECONDS).T
+        against = np.log(RARE_SHARE * everything / bees).clip(0, MOST_AGAINST)
+        shifted = evidence - against * np.exp(-((evidence / DOUBT) ** 2) / 2)
         for detection, weighed in zip(detections, shifted.tolist(), strict=True):
             detection.evidence = weighed

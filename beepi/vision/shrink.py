@@ -1,37 +1,67 @@
 """Bring a frame to the scale at which all the work is done, set by the length of a bee."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from beepi.classifiers import InputSpec
-from beepi.vision.frame import LUMA_TO_FULL_RANGE, Frame, resize
+from beepi.vision.frame import Frame, resize
+from beepi.vision.levels import Levels, darkest_patch
 
 CELLS_PER_BEE = 8
 """A cell is one pixel of the colour picture, and 2x2 of the luma."""
 PIXELS_PER_BEE = 2 * CELLS_PER_BEE
+DIM_LEVEL = 130
 
 
 @dataclass
 class Shrunk:
     time: float
     luma: np.ndarray
-    """In the source's own range: only crops of it need stretching."""
+    """In the source's own range: only crops of it are levelled."""
     chroma: list[np.ndarray]
     full_range: bool
     picture: np.ndarray | None
     """BGR at the model's own scale, for models that take plain pictures."""
+    levels: Levels = field(default_factory=Levels)
+    """Those of `colour` and of its crops."""
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        """Made late, for a whole run of frames: just after decoding, every call finds the cache cold."""
+        return cv2.resize(self.luma, self.chroma[0].shape[::-1])
 
     @cached_property
     def colour(self) -> np.ndarray:
-        """Made late, for a whole run of frames: just after decoding, every call finds the cache cold."""
-        grey = self.stretched(cv2.resize(self.luma, self.chroma[0].shape[::-1]))
-        return cv2.cvtColor(cv2.merge([grey, *self.chroma]), cv2.COLOR_YCrCb2BGR)
+        return self.levels.colour(self.grey, self.chroma)
 
-    def stretched(self, luma: np.ndarray) -> np.ndarray:
-        return luma if self.full_range else cv2.LUT(luma, LUMA_TO_FULL_RANGE)
+    def shift(self, by: complex) -> None:
+        """In pixels of the luma. Call it before `colour` is asked for."""
+
+        def shifted(plane: np.ndarray, by: complex) -> np.ndarray:
+            warp = np.array([[1, 0, by.real], [0, 1, by.imag]])
+            return cv2.warpAffine(plane, warp, plane.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+
+        if by:
+            self.luma, self.chroma = shifted(self.luma, by), [shifted(plane, by / 2) for plane in self.chroma]
+            vars(self).pop("grey", None)
+
+    def level(self, levels: Levels) -> None:
+        if levels is not self.levels:
+            self.levels = levels
+            vars(self).pop("colour", None)
+
+
+def level_together(frames: Sequence[Shrunk]) -> Levels:
+    """Give them all the levels that they have between them."""
+    middle = frames[len(frames) // 2]
+    levels = Levels.of(middle.grey, middle.chroma, darkest_patch([shrunk.grey for shrunk in frames]))
+    for shrunk in frames:
+        shrunk.level(levels)
+    return levels
 
 
 class Shrinker:
@@ -42,19 +72,27 @@ class Shrinker:
         plain = spec.layout != "scene"
         self._picture_size = self._scaled(spec.size / spec.span / bee_length) if plain else None
         pixels = self._picture_size[0] * self._picture_size[1] if self._picture_size else 0
-        self.frame_bytes = 9 * self.cells[0] * self.cells[1] + 3 * pixels
+        self._next_glance, self._is_dim = 0.0, False
+        self.frame_bytes = 10 * self.cells[0] * self.cells[1] + 3 * pixels
 
     def _scaled(self, factor: float) -> tuple[int, int]:
         return max(1, round(self.source_size[0] * factor)), max(1, round(self.source_size[1] * factor))
 
-    def __call__(self, frame: Frame) -> Shrunk:
+    def __call__(self, frame: Frame, shaking: bool = False) -> Shrunk:
         width, height = self.cells
-        luma = resize(frame.y, (2 * width, 2 * height))
-        # Chroma is smooth enough to be sampled without averaging, and its range hardly matters.
-        chroma = [
-            cv2.resize(plane, self.cells, interpolation=cv2.INTER_NEAREST_EXACT)
-            for plane in (frame.v, frame.u)
-        ]
+        if frame.time >= self._next_glance:
+            self._next_glance = frame.time + 1
+            self._is_dim = cv2.resize(frame.y, (16, 12), interpolation=cv2.INTER_NEAREST).max() < DIM_LEVEL
+        # Levelling amplifies a dim picture's noise, and shake makes fine patterns flicker.
+        if self._is_dim or shaking:
+            luma = resize(frame.y, (2 * width, 2 * height), sampling=2)
+            chroma = [resize(plane, self.cells, sampling=2) for plane in (frame.v, frame.u)]
+        else:
+            luma = resize(frame.y, (2 * width, 2 * height))
+            chroma = [
+                cv2.resize(plane, self.cells, interpolation=cv2.INTER_NEAREST_EXACT)
+                for plane in (frame.v, frame.u)
+            ]
         picture = self._picture_size and frame.to_bgr(self._picture_size)
         return Shrunk(frame.time, luma, chroma, frame.full_range, picture)
 

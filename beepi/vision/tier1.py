@@ -14,8 +14,9 @@ from beepi.vision.shrink import CELLS_PER_BEE, Shrinker
 
 TIER1_NAMES = ("fast", "mog", "mog2", "knn")
 
-# A region must differ from the background by this many grey levels, plus this share of its brightness.
-NOISE_LEVELS, CONTRAST = 3.5, 0.1
+# Beyond the noise, a region must differ from the background by this many grey levels of the levelled picture,
+# plus this share of its brightness.
+LEAST_LEVELS, CONTRAST = 2.5, 0.08
 # A shoulder must pass that by this factor, and reach this share of the peak beside it.
 SHOULDER_STRENGTH, SHOULDER_HEIGHT = 1.7, 0.6
 _SHOULDER_WINDOW = np.ones((9, 9), np.uint8)
@@ -57,18 +58,21 @@ class FastTier1:
         near_peak = np.zeros(coarse.shape, np.uint8)
         for index, (colour, background) in enumerate(frames):
             strength = cv2.sepFilter2D(_difference(colour, background), cv2.CV_32F, _BLUR, _BLUR)
-            y, x, heights = _peaks(strength, NOISE_LEVELS)
-            strong = heights > _threshold(background[y, x, 1])
+            if not index:  # most of a picture is at rest, and differs by its noise alone
+                least = LEAST_LEVELS + float(np.median(strength[::4, ::4]))
+            y, x, heights = _peaks(strength, least)
+            strong = heights > least + CONTRAST * background[y, x, 1]
             found.append(list(map(Region, *(column[strong].tolist() for column in (x, y, heights)))))
             if found[-1]:
                 coarse[index, :height] = strength[::2, ::2]
             for peak in found[-1]:
                 near_peak[index, peak.y // 2, peak.x // 2] = 1
         if any(found):
-            shoulders = _shoulders(coarse.reshape(-1, width), near_peak.reshape(-1, width))
+            shoulders = _shoulders(coarse.reshape(-1, width), near_peak.reshape(-1, width), least)
             for row, column, level in zip(*(part.tolist() for part in shoulders), strict=True):
                 index, row = divmod(row, height + _GAP)
-                if level > SHOULDER_STRENGTH * _threshold(frames[index][1].item(2 * row, 2 * column, 1)):
+                brightness = frames[index][1].item(2 * row, 2 * column, 1)
+                if level > SHOULDER_STRENGTH * (least + CONTRAST * brightness):
                     found[index].append(Region(2 * column, 2 * row, level))
         return found
 
@@ -91,10 +95,6 @@ def measure_change(regions: Sequence[tuple[np.ndarray, np.ndarray, Region]]) -> 
     return (difference @ _WEIGHTS / [region.strength for _, _, region in regions]).tolist()
 
 
-def _threshold(brightness: Any) -> Any:
-    return NOISE_LEVELS + CONTRAST * brightness
-
-
 def _peaks(strength: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Their rows, columns and heights."""
     is_peak = strength == cv2.dilate(strength, _PEAK_WINDOW)
@@ -104,11 +104,13 @@ def _peaks(strength: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray, 
     return y, x, strength.ravel()[places]
 
 
-def _shoulders(coarse: np.ndarray, peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _shoulders(
+    coarse: np.ndarray, peaks: np.ndarray, least: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Bees that touch make one blob with one peak, so look also at its strong parts away from the peak."""
     high = coarse > SHOULDER_HEIGHT * cv2.dilate(coarse, _SHOULDER_WINDOW)
     coarse *= high > cv2.dilate(peaks, _PEAK_REACH).view(bool)
-    return _peaks(coarse, SHOULDER_STRENGTH * NOISE_LEVELS)
+    return _peaks(coarse, SHOULDER_STRENGTH * least)
 
 
 def _difference(colour: np.ndarray, other: np.ndarray) -> np.ndarray:

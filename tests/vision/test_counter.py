@@ -18,8 +18,10 @@ from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.errors import UsageError
 from beepi.sources.simulated import ENTRANCE, SimulatedHive
 from beepi.vision.counter import Counter
+from beepi.vision.detections import Detection
 from beepi.vision.finder import Finder
 from beepi.vision.frame import Frame
+from beepi.vision.local_prior import LocalPrior
 from beepi.vision.view import View
 
 RESTING = (150, 300, 0.5), (330, 200, 2), (500, 410, 4)
@@ -99,6 +101,54 @@ def test_light_and_weather_give_no_motions_among_resting_bees(disturb):
 def test_light_and_weather_do_not_hide_a_walker(disturb):
     counts, _ = count(filmed(disturb(image, index) for index, image in enumerate(walker())))
     assert counts.motions == pytest.approx(48, rel=0.2)
+
+
+def haze(image, _):
+    return cv2.convertScaleAbs(image, alpha=0.35, beta=120)
+
+
+def grey_haze(image, index):
+    return haze(cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR), index)
+
+
+def tinted_shade(image, _):
+    return (image * [0.36, 0.58, 0.6]).astype(np.uint8)
+
+
+def dusk(image, index):
+    return (0.3 * image + np.random.default_rng(index).normal(0, 3, image.shape)).clip(0).astype(np.uint8)
+
+
+@pytest.mark.parametrize("change", [haze, grey_haze, tinted_shade, dusk, shake])
+def test_the_count_stays_when_only_the_picture_changes(hive_frames, change):
+    changed = filmed(change(frame.to_bgr(), index) for index, frame in enumerate(hive_frames))
+    assert count(changed)[0].motions == pytest.approx(count(hive_frames)[0].motions, rel=0.1)
+
+
+def test_levels_follow_the_light_through_a_clip(hive_frames):
+    images = [frame.to_bgr() for frame in hive_frames * 3]
+    dimming = [
+        cv2.convertScaleAbs(image, alpha=max(1 - index / 150, 0.35)) for index, image in enumerate(images)
+    ]
+    assert count(filmed(dimming))[0].motions == pytest.approx(count(filmed(images))[0].motions, rel=0.1)
+
+
+def test_a_still_picture_with_a_running_clock_gives_no_motions():
+    def stamped(index):
+        return cv2.putText(painted(), f"12:00:{index * 41.7:06.0f}", (60, 300), 0, 1.3, (255, 255, 255), 3)
+
+    assert count(filmed(map(stamped, range(96))))[0].motions == 0
+
+
+def test_noise_at_dusk_gives_no_motions():
+    assert count(filmed(dusk(painted(), index) for index in range(72)))[0].motions == 0
+
+
+def test_the_prior_settles_a_doubt_and_never_overrules_good_evidence():
+    leaves = [Detection(complex(x % 10, x // 10), 1, -4) for x in range(100)]
+    doubtful, good = Detection(5 + 5j, 1, 0.5), Detection(4 + 4j, 1, 2.5)
+    LocalPrior(10 + 10j, 24).weigh([leaves] * 11 + [[doubtful, good]])
+    assert doubtful.evidence < 0 and good.evidence > 1
 
 
 def test_dropped_frames_do_not_read_as_a_fast_bee():

@@ -97,7 +97,7 @@ def test_mist_is_never_remembered():
     clear, views = outlook(aimed(front())), Views([])
     misted = outlook(cv2.GaussianBlur(aimed(front()), (0, 0), 20))
     [placement] = {views.place(seen, "clip", None) for seen in (misted, clear, misted, misted)}
-    assert np.array_equal(views.known[placement.view].picture, clear.grey)
+    assert np.array_equal(views.known[placement.view].usual.grey, clear.grey)
 
 
 def test_a_slow_creep_adds_up():

@@ -11,7 +11,7 @@ from beepi.sources.simulated.routes import SLOT_BOTTOM
 from beepi.training.dataset import Dataset, Examples
 from beepi.training.interface import TrainingSettings
 from beepi.vision.crops import CROP_CENTRE, cut_crops
-from beepi.vision.shrink import CELLS_PER_BEE, Shrinker, cell_places
+from beepi.vision.shrink import CELLS_PER_BEE, Shrinker, cell_places, level_together
 from beepi.vision.tier1 import cells_that_differ
 
 DEFAULT_CROPS = 2000
@@ -42,6 +42,7 @@ def _film_a_hive(rng: np.random.Generator, spec: InputSpec) -> Iterator[Examples
     with hive.open() as stream:
         shrinker = Shrinker(stream.size, BEE_LENGTH, spec)
         frames = [shrinker(frame) for frame in stream.frames]
+    level_together(frames)
     background = np.median([frame.colour for frame in frames], axis=0).astype(np.uint8)
     grid = background.shape[1::-1]
     for index, shrunk in enumerate(frames):

@@ -29,7 +29,7 @@ ROUNDS, TREES_PER_ROUND, MOST_TREES = 6, 8, 30
 LEAVES, HEIGHT = 500, 12
 BOOTSTRAP = 60_000
 FIELD_SHARE = 0.7  # a tree's receptive field is this share of the features
-WEATHER_WEIGHT, EASY_WEIGHT = 0.15, 0.15
+WEATHER_WEIGHT, EASY_WEIGHT = 0.5, 0.15
 REFIT_C = 0.03
 
 
@@ -44,7 +44,7 @@ def train_bee_forest(dataset: Dataset, settings: TrainingSettings, work: Path) -
     labels = dataset.training.labels
     weights = np.ones(len(labels))
     if dataset.shadows:
-        # A forest has little capacity, and the counter's local odds already deal with weather.
+        # A forest has little capacity, and the local prior deals with much of the weather.
         shadows = dataset.shadows()
         weights = np.concatenate([np.where(labels == 0, 1, WEATHER_WEIGHT), np.ones(shadows.size)])
         features = np.concatenate([features, read(shadows.crops)[0]])

@@ -8,6 +8,9 @@ from beepi.training import complexity
 from beepi.training.complexity import Cost
 
 PLACE_OUTPUTS = 3
+# Each convolution's width and stride. Widths are multiples of 16, which CPUs work on at once.
+SCENE_STAGES = (16, 2), (32, 2), (32, 1), (48, 2)
+PICTURE_STAGES = (32, 2), (32, 1), (48, 2), (48, 1), (96, 2)
 MID_GREY = 90.0
 BLACK_LIFT = 10.0  # keeps the logarithm from blowing up the noise in dark pixels
 
@@ -27,8 +30,21 @@ class Network(nn.Module):
     def forward(self, crops: torch.Tensor) -> torch.Tensor:
         if self.input.layout != "scene":
             return self.layers(crops.float() / 255 - 0.5)
-        # In logarithms a shadow is the background less a constant, whatever the exposure.
-        return self.layers(torch.log((crops.float() + BLACK_LIFT) / MID_GREY))
+        return self.layers(crops.float().contiguous(memory_format=torch.channels_last))
+
+
+class Root(nn.Module):
+    """Opens up the dark tones, where the bees are. A logarithm would take a third of the network's time."""
+
+    def forward(self, scenes: torch.Tensor) -> torch.Tensor:
+        return scenes.sqrt()
+
+
+class Logarithm(nn.Module):
+    """What the networks of beepi 0.1.0 start with."""
+
+    def forward(self, scenes: torch.Tensor) -> torch.Tensor:
+        return torch.log((scenes + BLACK_LIFT) / MID_GREY)
 
 
 class Contrasts(nn.Module):
@@ -48,10 +64,11 @@ class Contrasts(nn.Module):
             5 * (colour - grey @ colour),
             1.5 * (background - 0.6 * grey @ background),
         ]
-        self.register_buffer("mix", torch.cat(rows))
+        self.register_buffer("mix", 0.2 * torch.cat(rows))
 
     def forward(self, scenes: torch.Tensor) -> torch.Tensor:
-        return nn.functional.conv2d(scenes, self.mix[:, :, None, None])
+        with torch.autocast(scenes.device.type, enabled=False):  # half precision would lose them
+            return nn.functional.conv2d(scenes, self.mix[:, :, None, None])
 
 
 class FlattenByPixel(nn.Module):
@@ -71,11 +88,11 @@ class FlattenByPixel(nn.Module):
 def compact(spec: InputSpec, classes: tuple[str, ...], places: bool) -> Network:
     """Small convolutions that stride down to 2x2, and one hidden layer."""
     channels, side, _ = spec.shape
-    layers: list[nn.Module] = [Contrasts()] if spec.layout == "scene" else []
+    layers: list[nn.Module] = [Root(), Contrasts()] if spec.layout == "scene" else []
     while side > 16:
         layers += _convolution(channels, 16, stride=2)
         channels, side = 16, (side + 1) // 2
-    for width, stride in ((32, 2), (32, 1), (48, 2), (48, 1), (96, 2)):
+    for width, stride in SCENE_STAGES if spec.layout == "scene" else PICTURE_STAGES:
         layers += _convolution(channels, width, stride)
         channels, side = width, -(-side // stride)
     layers += [nn.Flatten(), nn.Linear(channels * side**2, 96), nn.ReLU()]

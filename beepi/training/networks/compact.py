@@ -14,7 +14,7 @@ from beepi.training.networks.loop import Recipe, fit, outputs_for
 
 DEFAULT_EPOCHS = 12
 HARD_EVIDENCE = -2.5
-STEPS_PER_EPOCH = 1000  # batches grow with the data, which keeps a GPU busy
+STEPS_PER_EPOCH = 2500  # batches grow with the data, which keeps a GPU busy
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,9 @@ def train_compact(dataset: Dataset, settings: TrainingSettings, work: Path) -> N
     network = compact(dataset.input, dataset.classes, places=bool(np.isfinite(training.places).any()))
     batch = int(np.clip(training.size // STEPS_PER_EPOCH, 64, 2048))
     epochs = settings.epochs or DEFAULT_EPOCHS
-    recipe = Recipe(epochs, 2e-4 * batch**0.5, batch=batch, turns=dataset.turns, seed=settings.seed)
+    recipe = Recipe(
+        epochs, 2e-4 * batch**0.5, batch=batch, turns=dataset.turns, seed=settings.seed, bfloat16=True
+    )
     if dataset.mine:
         log.info("a first short training, to find the hard negatives")
         fit(

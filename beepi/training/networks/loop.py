@@ -16,7 +16,7 @@ from beepi.training.dataset import Examples
 from beepi.training.networks.architectures import Network
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-PLACE_WEIGHTS = 3.0, 3.0, 1.5
+PLACE_WEIGHTS = 2.0, 2.0, 2.5
 CPU_BATCH_PIXELS = 256 * 16 * 16  # for answers only: larger batches fall out of the cache
 
 log = logging.getLogger(__name__)

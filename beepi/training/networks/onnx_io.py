@@ -19,7 +19,9 @@ from beepi.training.networks.architectures import (
     PLACE_OUTPUTS,
     Contrasts,
     FlattenByPixel,
+    Logarithm,
     Network,
+    Root,
 )
 from beepi.training.onnx_graph import Graph
 
@@ -27,10 +29,7 @@ from beepi.training.onnx_graph import Graph
 def to_onnx(network: Network, **description: Any) -> bytes:
     graph = Graph(network.input, network.classes)
     x = graph.add("Cast", "crops", to=onnx.TensorProto.FLOAT)
-    if network.input.layout == "scene":
-        x = graph.add("Add", x, np.array(BLACK_LIFT, np.float32))
-        x = graph.add("Log", graph.add("Mul", x, np.array(1 / MID_GREY, np.float32)))
-    else:
+    if network.input.layout != "scene":
         x = graph.add("Sub", graph.add("Mul", x, np.array(1 / 255, np.float32)), np.array(0.5, np.float32))
     for layer in _folded(network.cpu().eval()):
         x = add_layer(graph, x, layer)
@@ -51,9 +50,9 @@ def _folded(network: Network) -> list[nn.Module]:
             layers[-1:] = nn.Flatten(), _reading_by_channel(layer, layers[-1].channels)
         elif not isinstance(layer, nn.Dropout):
             layers.append(layer)
-    if isinstance(layers[0], Contrasts):
-        mix = layers.pop(0).mix
-        layers[0].weight = nn.Parameter(torch.einsum("oikl,ij->ojkl", layers[0].weight, mix))
+    if isinstance(layers[1], Contrasts):
+        mix = layers.pop(1).mix
+        layers[1].weight = nn.Parameter(torch.einsum("oikl,ij->ojkl", layers[1].weight, mix))
     return layers
 
 
@@ -72,7 +71,10 @@ def add_layer(graph: Graph, x: str, layer: nn.Module) -> str:
     if isinstance(layer, nn.MaxPool2d | nn.AvgPool2d):
         operator = "MaxPool" if isinstance(layer, nn.MaxPool2d) else "AveragePool"
         return graph.add(operator, x, kernel_shape=[2, 2], strides=[2, 2])
-    return graph.add({nn.ReLU: "Relu", nn.Flatten: "Flatten"}[type(layer)], x)
+    if isinstance(layer, Logarithm):
+        x = graph.add("Add", x, np.array(BLACK_LIFT, np.float32))
+        return graph.add("Log", graph.add("Mul", x, np.array(1 / MID_GREY, np.float32)))
+    return graph.add({Root: "Sqrt", nn.ReLU: "Relu", nn.Flatten: "Flatten"}[type(layer)], x)
 
 
 def from_onnx(path: Path) -> Network:
@@ -87,7 +89,8 @@ def from_onnx(path: Path) -> Network:
 
 def _read_layer(node: onnx.NodeProto, constants: dict[str, torch.Tensor]) -> nn.Module | None:
     if node.op_type not in ("Conv", "Gemm"):
-        return {"Relu": nn.ReLU(), "Flatten": nn.Flatten(), "MaxPool": nn.MaxPool2d(2)}.get(node.op_type)
+        plain = {"Sqrt": Root(), "Log": Logarithm(), "Relu": nn.ReLU(), "Flatten": nn.Flatten()}
+        return (plain | {"MaxPool": nn.MaxPool2d(2)}).get(node.op_type)
     weight, bias = (constants[name] for name in node.input[1:])
     outputs, inputs, *kernel = weight.shape
     given = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}

@@ -22,7 +22,7 @@ from beepi.training.scenes.stage import (
 
 _SPRITE_CENTRE = complex(sprites.SIDE, sprites.SIDE) / 2
 _BODY_WIDTH = 0.42
-_LEAST_CONTRAST = 0.17
+_LEAST_CONTRAST = 0.12
 _WARMTH = np.array([-1.3, 0, 0.6])
 
 
@@ -59,20 +59,49 @@ def add_actors(rng: Rng, stage: Stage, material: Material, bees: int) -> None:
         insect = _posed(rng, _figure(rng, material, rng.random() < 0.5), BEE * rng.uniform(0.15, 0.38))
         _paste(stage.frame, insect, any_place(rng))
     exposure = log_uniform(rng, 0.1, 0.36) * (0.5 * np.percentile(stage.frame[::8, ::8], 90) + 100)
+    usual = BEE * log_uniform(rng, 0.68, 1.45)  # a ruler held a little off
+    heap = any_place(rng) if bees and rng.random() < 0.3 else None
+    if heap is not None:
+        _add_heap(rng, stage, material, exposure, usual, heap)
     for _ in range(bees):
-        _add_bee(rng, stage, material, exposure, sun)
+        near = heap is not None and rng.random() < 0.7
+        place = (heap or 0) + complex(*rng.normal(0, 1.3 * usual, 2)) if near else any_place(rng)
+        _add_bee(rng, stage, material, exposure, sun, usual, place)
 
 
-def _add_bee(rng: Rng, stage: Stage, material: Material, exposure: float, sun: _Sun | None) -> None:
-    length = BEE * (
-        log_uniform(rng, 1.4, 3.8) if rng.random() < 0.1 else max(np.exp(rng.normal(0, 0.22)), 0.55)
+def _add_heap(
+    rng: Rng, stage: Stage, material: Material, exposure: float, length: float, at: complex
+) -> None:
+    """A crowd. Some of it has sat still, and the rest has left a dark smear in the background."""
+    for _ in range(rng.integers(4, 16)):
+        place, heading = at + complex(*rng.normal(0, length, 2)), any_heading(rng)
+        posed = _posed(rng, _figure(rng, material, False, exposure), length, heading)
+        if rng.random() < 0.35:
+            _paste(stage.frame, posed, place)
+            stage.resting.append(Bee(place, heading, length, _BODY_WIDTH * length))
+        else:
+            posed = blurred(posed, rng.uniform(0.5, 3)) * np.float32(rng.uniform(0.4, 1))
+        _paste(stage.background, posed, place)
+
+
+def _add_bee(
+    rng: Rng,
+    stage: Stage,
+    material: Material,
+    exposure: float,
+    sun: _Sun | None,
+    usual: float,
+    place: complex,
+) -> None:
+    length = usual * (
+        log_uniform(rng, 1.4, 3.3) if rng.random() < 0.1 else max(np.exp(rng.normal(0, 0.17)), 0.65)
     )
-    place, heading = any_place(rng), any_heading(rng)
+    heading = any_heading(rng)
     if stage.bees and rng.random() < 0.4:
         place = stage.bees[-1].centre + any_heading(rng) * BEE * rng.uniform(0.45, 1.1)
     if any(abs(place - bee.centre) < 0.4 * max(length, bee.length) for bee in stage.bees):
         return
-    flying = length > 1.5 * BEE or rng.random() < 0.5
+    flying = length > 1.5 * usual or rng.random() < 0.5
     figure = _figure(rng, material, flying, exposure * log_uniform(rng, 0.7, 1.4))
     if rng.random() < 0.12:  # seen from the front or from behind, as when it hovers
         figure = cv2.warpAffine(figure, _foreshortening(rng.uniform(0.55, 0.8)), figure.shape[:2])
@@ -82,12 +111,15 @@ def _add_bee(rng: Rng, stage: Stage, material: Material, exposure: float, sun: _
     posed = _posed(rng, figure, length, heading)
     if flying:
         posed = blurred(_smeared(rng, posed), length / BEE * log_uniform(rng, 0.25, 1.3))
+        if rng.random() < 0.1:  # so fast that the ground shows through
+            posed = blurred(posed, rng.uniform(1, 2.5)) * np.float32(rng.uniform(0.4, 0.8))
     else:
         under = sun or _Sun(np.full(3, rng.uniform(0.6, 1)), 0, 0)
         away = any_heading(rng) * length * rng.uniform(0, 0.3)
         _shade(stage.frame, blurred(posed, rng.uniform(0.5, 3)), place + away, under)
-        if rng.random() < 0.2:  # it rested until a moment ago
-            _paste(stage.background, posed, place - heading * length * rng.uniform(0.2, 0.9))
+        if rng.random() < 0.3:  # it rested until a moment ago
+            before = blurred(posed, rng.uniform(0, 2)) * np.float32(min(rng.uniform(0.5, 1.5), 1))
+            _paste(stage.background, before, place - any_heading(rng) * length * rng.uniform(0.15, 0.7))
     if _contrast(stage.frame, posed, place) < _LEAST_CONTRAST:
         return  # nobody could see it, and to label it would teach the network to guess
     _paste(stage.frame, posed, place)
@@ -157,7 +189,7 @@ def _posed(rng: Rng, figure: np.ndarray, length: float, heading: complex | None 
 def _smeared(rng: Rng, figure: np.ndarray) -> np.ndarray:
     if rng.random() < 0.55:
         return figure
-    reach = int(rng.integers(1, max(2, len(figure) // 7)))
+    reach = int(rng.integers(1, max(2, len(figure) // (7 if rng.random() < 0.75 else 3))))
     end = any_heading(rng) * reach
     x, y = round(end.real), round(end.imag)
     streak = cv2.line(

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from beepi.training.scenes.material import Material
+from beepi.training.scenes.material import Material, painted_out
 from beepi.training.scenes.stage import (
     BEE,
     SIDE,
@@ -19,14 +19,12 @@ from beepi.training.scenes.stage import (
     smooth_noise,
     tinted,
 )
-from beepi.training.stills import Still, box_lengths
+from beepi.training.stills import Still
 
 _MIDDLE = complex(SIDE, SIDE) / 2
-_SPARSE = 0.04  # with more of a still boxed than this, there will be unboxed bees too
 
 
 def scenery(rng: Rng, material: Material) -> Stage:
-    """Any bee in it is in the background as well, and so is not to be found."""
     ground = _surface(rng, material)
     for _ in range(rng.choice(3, p=[0.45, 0.35, 0.2])):
         edge = any_place(rng), any_heading(rng)
@@ -56,25 +54,36 @@ def photograph(rng: Rng, still: Still) -> Stage:
         return Stage.on(_warped(still.image, _any_window(rng, still.image, 1)))
     centres = (boxes[:, 0] + boxes[:, 2] + 1j * (boxes[:, 1] + boxes[:, 3])) / 2 - (0.5 + 0.5j)
     focus = centres[rng.integers(len(centres))]
-    turn = any_heading(rng) * BEE / still.bee_length * log_uniform(rng, 0.85, 1.5)
+    turn = any_heading(rng) * BEE / still.bee_length * log_uniform(rng, 0.8, 1.55)
     stage = Stage.on(_warped(still.image, placement(focus, turn, _MIDDLE)))
     hole = np.zeros((SIDE, SIDE), np.float32)
     for index, (box, centre) in enumerate(zip(boxes, centres, strict=True)):
         place = _MIDDLE + turn * (centre - focus)
-        if (
-            max(abs(place.real - _MIDDLE.real), abs(place.imag - _MIDDLE.imag)) > SIDE / 2
-            or rng.random() < 0.25
-        ):
+        if max(abs(place.real - _MIDDLE.real), abs(place.imag - _MIDDLE.imag)) > SIDE / 2:
             continue
         width, height = (box[2:] - box[:2]) * abs(turn)
+        heading = turn / abs(turn) * (1 if width > height else 1j)
+        bee = Bee(place, heading, 0.85 * max(width, height), 0.7 * min(width, height), False)
+        if rng.random() < 0.2:
+            stage.resting.append(bee)
+            continue
         outline = (place.real, place.imag), (1.15 * width, 1.15 * height), float(np.angle(turn, deg=True))
         cv2.ellipse(hole, outline, (1,), cv2.FILLED)
         if index < len(still.bees):
-            heading = turn / abs(turn) * (1 if width > height else 1j)
-            stage.bees.append(Bee(place, heading, 0.85 * max(width, height), 0.7 * min(width, height), False))
-    if (box_lengths(boxes) ** 2).sum() < _SPARSE * still.image[..., 0].size:
+            stage.bees.append(bee)
+    stage.all_known = still.is_sparse
+    if still.is_sparse:
         _add_decoys(rng, hole, stage)
-    stage.background = _painted_out(stage.frame, hole)
+    stage.background = painted_out(stage.frame, hole)
+    if rng.random() < 0.4:  # where bees linger, the background holds a smear of those that stood there before
+        step = any_heading(rng) * BEE * rng.uniform(0.2, 0.7)
+        before = cv2.warpAffine(
+            stage.frame, placement(0j, 1, step), (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT
+        )
+        share = blurred(hole, 2) * (0.55 + 0.3 * smooth_noise(rng, BEE)).clip(0, 1)
+        stage.background = cv2.blendLinear(
+            stage.background, blurred(before, rng.uniform(0, 3)), 1 - share, share
+        )
     return stage
 
 
@@ -87,24 +96,13 @@ def _add_decoys(rng: Rng, hole: np.ndarray, stage: Stage) -> None:
             cv2.ellipse(hole, outline, (1,), cv2.FILLED)
 
 
-def _painted_out(image: np.ndarray, hole: np.ndarray) -> np.ndarray:
-    known = in_colour(1 - hole)
-    small, weight = (
-        cv2.resize(part, None, None, 0.25, 0.25, cv2.INTER_AREA) for part in (image * known, known)
-    )
-    fill = (blurred(small, 1) + 1e-3 * blurred(small, 5)) / (
-        blurred(weight, 1) + 1e-3 * blurred(weight, 5) + 1e-9
-    )
-    return cv2.blendLinear(image, cv2.resize(fill, (SIDE, SIDE)), 1 - hole, hole)
-
-
 def _surface(rng: Rng, material: Material) -> np.ndarray:
-    if rng.random() < 0.5:
+    if rng.random() < 0.45 or not material.grounds:
         return _board(rng)
     if material.clips and rng.random() < 0.12:
         image = material.clips[rng.integers(len(material.clips))][0]
     else:
-        image = material.pick_still(rng).image
+        image = material.pick_ground(rng)
     surface = _warped(image, _any_window(rng, image, log_uniform(rng, 0.5, 3)))
     if rng.random() < 0.4:
         surface = tinted(surface, log_uniform(rng, 0.3, 1.2) * np.exp(rng.normal(0, 0.12, 3)))

@@ -7,12 +7,14 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from beepi.errors import DataError
 from beepi.sources.folders import find_clips
 from beepi.sources.video_file import VideoFile
 from beepi.training.scenes.sprites import Sprite, cut_sprites
+from beepi.training.scenes.stage import blurred, in_colour
 from beepi.training.stills import Still
 
 BACKGROUNDS_FOLDER = "backgrounds"
@@ -25,16 +27,26 @@ class Material:
     sprites: list[Sprite]
     clips: list[np.ndarray]
     """A stack of frames from each clip without bees."""
+    grounds: list[tuple[str, np.ndarray]]
+    """Stills with their bees painted out, by source. A bee left in would be taught as no bee."""
 
     @classmethod
     def of(cls, stills: list[Still], clips: list[np.ndarray]) -> "Material":
-        return cls(stills, [sprite for still in stills for sprite in cut_sprites(still)], clips)
+        grounds = [(still.source, _without_bees(still)) for still in stills if still.is_sparse]
+        return cls(stills, [sprite for still in stills for sprite in cut_sprites(still)], clips, grounds)
 
     def pick_still(self, rng: np.random.Generator) -> Still:
         return self.stills[np.searchsorted(self._still_odds, rng.random())]
 
     def pick_sprite(self, rng: np.random.Generator) -> Sprite:
         return self.sprites[np.searchsorted(self._sprite_odds, rng.random())]
+
+    def pick_ground(self, rng: np.random.Generator) -> np.ndarray:
+        return self.grounds[np.searchsorted(self._ground_odds, rng.random())][1]
+
+    @cached_property
+    def _ground_odds(self) -> np.ndarray:
+        return _evened_odds([source for source, _ in self.grounds], 0.7)
 
     @cached_property
     def _still_odds(self) -> np.ndarray:
@@ -43,6 +55,25 @@ class Material:
     @cached_property
     def _sprite_odds(self) -> np.ndarray:
         return _evened_odds([sprite.source for sprite in self.sprites], 0.5)
+
+
+def _without_bees(still: Still) -> np.ndarray:
+    hole = np.zeros(still.image.shape[:2], np.float32)
+    for box in np.concatenate([still.bees, still.others]):
+        margin = (box[2:] - box[:2]).max() // 6
+        cv2.rectangle(hole, (box[:2] - margin).tolist(), (box[2:] + margin).tolist(), (1,), cv2.FILLED)
+    return painted_out(still.image.astype(np.float32), hole).clip(0, 255).astype(np.uint8)
+
+
+def painted_out(image: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    known = in_colour(1 - hole)
+    small, weight = (
+        cv2.resize(part, None, None, 0.25, 0.25, cv2.INTER_AREA) for part in (image * known, known)
+    )
+    fill = (blurred(small, 1) + 1e-3 * blurred(small, 5)) / (
+        blurred(weight, 1) + 1e-3 * blurred(weight, 5) + 1e-9
+    )
+    return cv2.blendLinear(image, cv2.resize(fill, hole.shape[::-1]), 1 - hole, hole)
 
 
 def _evened_odds(sources: Sequence[str], evenness: float) -> np.ndarray:

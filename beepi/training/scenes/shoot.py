@@ -10,13 +10,14 @@ from beepi.training.dataset import Examples
 from beepi.training.long_steps import map_on_all_cores
 from beepi.training.scenes import grounds, weather
 from beepi.training.scenes.actors import add_actors
-from beepi.training.scenes.camera import film
+from beepi.training.scenes.camera import add_sensor_noise, film
 from beepi.training.scenes.material import Material
-from beepi.training.scenes.stage import BEE, SIDE, Bee, Rng, Stage
+from beepi.training.scenes.stage import BEE, SIDE, Bee, Rng, Stage, log_uniform
 from beepi.vision.background import relight
 from beepi.vision.crops import CROP_CENTRE, cut_crops
 from beepi.vision.frame import Frame
-from beepi.vision.shrink import Shrinker, cell_places
+from beepi.vision.levels import Levels, darkest_patch
+from beepi.vision.shrink import Shrinker, Shrunk, cell_places
 from beepi.vision.tier1 import cells_that_differ
 
 CROPS_PER_JOB = 2000
@@ -29,11 +30,11 @@ ON_BEE_MARGIN, UNCLEAR = 0.18, 1.35
 class Script(NamedTuple):
     """What kinds of scene to stage."""
 
-    photographs: float = 0.15
+    photographs: float = 0.3
     """The share of scenes whose bees were really there, and not pasted."""
     most_bees: int = 14
     weather: float = 1
-    negatives: int = 30
+    negatives: int = 20
     """At most this many from one scene."""
 
 
@@ -76,23 +77,41 @@ def stage_scene(rng: Rng, material: Material, script: Script) -> Stage:
         maybe(weather.clouds, 0.08)
     if material.sprites:
         add_actors(rng, stage, material, pasted)
-    maybe(weather.leaf_shade, 0.17)
-    maybe(weather.shake, 0.07)
-    maybe(weather.rain, 0.06)
+    maybe(weather.leaf_shade, 0.22)
+    maybe(weather.sun_flecks, 0.08)
+    maybe(weather.shake, 0.12)
+    maybe(weather.rain, 0.05)
+    maybe(weather.lettering, 0.05)
     return stage
 
 
 def _examples(rng: Rng, stage: Stage, spec: InputSpec, most_negatives: int) -> Examples:
     shrinker = Shrinker((SIDE, SIDE), BEE, spec)
     shrunk, behind = (shrinker(Frame.from_bgr(image)) for image in film(rng, stage))
+    if rng.random() < 0.3:
+        add_sensor_noise(rng, shrunk)
+    shrunk.level(levels := _levels(rng, shrunk))
+    behind.level(levels)
     background = relight(behind.colour, shrunk.colour)
     cells = cells_that_differ(shrunk.colour, background)
-    distance, places = _nearest_bees(cell_places(cells) + CROP_CENTRE, stage.bees)
+    regions = cell_places(cells) + CROP_CENTRE
+    distance, places = _nearest_bees(regions, stage.bees)
     places[distance > 1] = np.nan
-    negatives = rng.permutation(np.flatnonzero(distance > UNCLEAR))[:most_negatives]
+    unclear = (distance <= UNCLEAR) | (_nearest_bees(regions, stage.resting)[0] <= 1)
+    negatives = rng.permutation(np.flatnonzero(~unclear))[: most_negatives * stage.all_known]
     kept = np.concatenate([rng.permutation(np.flatnonzero(distance <= 1))[:MOST_POSITIVES], negatives])
     labels = (distance[kept] > 1).astype(np.int64)
     return Examples(cut_crops(spec, shrunk, background, cells[kept]), labels, places[kept])
+
+
+def _levels(rng: Rng, shrunk: Shrunk) -> Levels:
+    """As the counter finds them, and astray: a real picture has more in it, and uneven haze, or black bars."""
+    found = Levels.of(shrunk.grey, shrunk.chroma, darkest_patch([shrunk.grey]))
+    black = found.black * (rng.uniform(0.3, 1) if rng.random() < 0.3 else 1)
+    black -= rng.uniform(0, 0.1) * (found.white - found.black)
+    white = black + (found.white - black) * log_uniform(rng, 0.85, 2 if rng.random() < 0.3 else 1.2)
+    share = rng.uniform(0, 1.2) * (found.white - found.black) / (white - black)
+    return Levels(black, white, (share * found.cast[0], share * found.cast[1]))
 
 
 def _nearest_bees(regions: np.ndarray, bees: list[Bee]) -> tuple[np.ndarray, np.ndarray]:

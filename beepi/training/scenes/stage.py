@@ -27,6 +27,10 @@ class Stage:
     frame: np.ndarray
     background: np.ndarray
     bees: list[Bee] = field(default_factory=list)
+    resting: list[Bee] = field(default_factory=list)
+    """In the background too. Either verdict on these is right, so they give no crops."""
+    all_known: bool = True
+    """False where there are bees without boxes, so that no crop is sure to be of no bee."""
 
     @classmethod
     def on(cls, ground: np.ndarray) -> "Stage":

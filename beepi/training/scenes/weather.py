@@ -58,6 +58,19 @@ def leaf_shade(rng: Rng, stage: Stage) -> None:
         stage.background *= in_colour(blurred(moved, rng.uniform(0, 3)))
 
 
+def sun_flecks(rng: Rng, stage: Stage) -> None:
+    """Gaps in a deep shade open and close. Like bees, they are lighter than dark ground."""
+    shade = (smooth_noise(rng, BEE * log_uniform(rng, 3, 8)) > -0.7).astype(np.float32)
+    depth, softness = np.float32(rng.uniform(0.3, 0.92)), log_uniform(rng, 1.5, 5)
+    for image in (stage.frame, stage.background):
+        gaps = np.ones((SIDE, SIDE), np.float32)
+        for _ in range(rng.integers(15, 50) if image is stage.frame else rng.integers(15)):
+            size = BEE * log_uniform(rng, 0.3, 1.5)
+            outline = _point(any_place(rng)), (size, size * rng.uniform(0.3, 1)), rng.uniform(0, 180)
+            cv2.ellipse(gaps, outline, (rng.uniform(0, 0.8),), cv2.FILLED)
+        image *= in_colour(1 - depth * blurred(shade * gaps, softness))
+
+
 def plants(rng: Rng, stage: Stage) -> None:
     """Leaves and blades that sway in front of the ground, showing it through their gaps."""
     cover = blurred(_leaves(rng, int(log_uniform(rng, 3, 90))), log_uniform(rng, 0.4, 2))
@@ -79,6 +92,28 @@ def rain(rng: Rng, stage: Stage) -> None:
         cv2.circle(wet, _point(any_place(rng)), int(rng.integers(2, 8)), (rng.uniform(0.1, 0.4),), cv2.FILLED)
     stage.frame *= in_colour(1 - blurred(wet, 1))
     stage.frame += (235 - stage.frame) * in_colour(blurred(pale, rng.uniform(0.5, 2.5)))
+
+
+def lettering(rng: Rng, stage: Stage) -> None:
+    """A clock that the camera burns into the picture."""
+    corner, size, ink = (
+        _point(any_place(rng) - 3 * BEE),
+        log_uniform(rng, 0.3, 1.3),
+        [255.0 * (rng.random() < 0.7)] * 3,
+    )
+    font, weight = int(rng.integers(3)), int(rng.integers(1, 3))
+    for image in (stage.frame, stage.background):
+        text = np.zeros((SIDE, SIDE), np.uint8)
+        cv2.putText(
+            text,
+            "{:02}:{:02}:{:02}.{:02}".format(*rng.integers(100, size=4)),
+            corner,
+            font,
+            size,
+            (255,),
+            weight,
+        )
+        image[text > 127] = ink
 
 
 def _leaves(rng: Rng, count: int) -> np.ndarray:
