@@ -1,4 +1,4 @@
-"""Measures speed, peak memory and accuracy, with a folder that holds speed.py, score.py, steady.py and data/clips."""
+"""Measures speed, peak memory and accuracy, with the scripts and clips of the footage folder."""
 
 import argparse
 import os

@@ -105,7 +105,7 @@ def _examples(rng: Rng, stage: Stage, spec: InputSpec, most_negatives: int) -> E
 
 
 def _levels(rng: Rng, shrunk: Shrunk) -> Levels:
-    """As the counter finds them, and astray: a real picture has more in it, and uneven haze, or black bars."""
+    """As the counter finds them, and astray: a real picture has more in it, uneven haze or black bars."""
     found = Levels.of(shrunk.grey, shrunk.chroma, darkest_patch([shrunk.grey]))
     black = found.black * (rng.uniform(0.3, 1) if rng.random() < 0.3 else 1)
     black -= rng.uniform(0, 0.1) * (found.white - found.black)
