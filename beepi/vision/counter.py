@@ -12,6 +12,7 @@ import numpy as np
 from beepi.classifiers import Classifier
 from beepi.errors import UsageError
 from beepi.vision.detections import POSSIBLE_EVIDENCE, Detection, bee_column, one_per_bee, possible
+from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.finder import Finder, Found
 from beepi.vision.frame import Frame
 from beepi.vision.local_prior import LocalPrior
@@ -39,7 +40,8 @@ class Counter:
 
     `on_frame` gets every frame's number and sightings, in order, up to a few seconds late. `size` is that
     of the picture whose pixels the view and the results are in, where the frames are smaller copies of it.
-    `earlier` is a small grey picture of the view, for `Sight`.
+    `earlier` is a small grey picture of the view, for `Sight`. `known` is what other clips showed of the
+    entrance.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class Counter:
         on_frame: OnFrame | None = None,
         size: tuple[int, int] | None = None,
         earlier: np.ndarray | None = None,
+        known: EntranceEvidence | None = None,
     ) -> None:
         check_tier1(tier1)
         bee_column(classifier)
@@ -59,6 +62,7 @@ class Counter:
         self._classifier, self._view, self._fps, self._tier1 = classifier, view, fps, tier1
         self._bee_length = view.bee_length
         self._on_frame, self._size, self._earlier = on_frame, size, earlier
+        self._known = known or EntranceEvidence()
         self._sight = Sight()
         self._counts = Counts(passages=[] if view.entrance else None)
         self._tracker = Tracker()
@@ -93,6 +97,9 @@ class Counter:
             for track in self._tracker.tracks:
                 self._passages.close(track, self._last_time)
             self._counts.passages = sorted(self._passages.passages)
+            self._counts.openings = [self._view.entrance] if self._view.entrance else []
+        else:
+            self._counts.no_passages_reason = "the entrance has not been found yet"
         self._count_lost_frames()
         self._deliver(started)
         return self._counts

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from beepi.vision.entrance import EntranceEvidence
+from beepi.vision.view import Entrance
+
 Direction = Literal["upward", "downward", "lateral"]
 State = Literal["moving", "still", "rejected"]
 
@@ -24,6 +27,8 @@ class Passage(NamedTuple):
     x: float
     y: float
     direction: Literal["in", "out"]
+    track: int | None = None
+    """Its id after joining."""
 
 
 @dataclass
@@ -41,5 +46,12 @@ class Counts:
     downward: int = 0
     lateral: int = 0
     passages: list[Passage] | None = field(default=None)
-    """In frame order; None without an entrance line."""
+    """In frame order; None where they cannot be told."""
+    no_passages_reason: str | None = None
+    openings: list[Entrance] = field(default_factory=list)
+    """Those that the passages were counted at, busiest first."""
+    entrance_evidence: EntranceEvidence = field(default_factory=EntranceEvidence)
+    """This clip's own."""
+    track_ids: dict[int, int] = field(default_factory=dict)
+    """A sighting's track, to its id after joining. One that is left out keeps its id."""
     analysis_seconds: float = 0.0

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
 
 from beepi.errors import UsageError
@@ -29,10 +29,10 @@ class Entrance:
     y0: float
     x1: float
     y1: float
-    hive_side: HiveSide
+    hive_side: HiveSide | None = None
 
     def __post_init__(self) -> None:
-        if self.hive_side not in _TOWARDS:
+        if self.hive_side is not None and self.hive_side not in _TOWARDS:
             raise UsageError(f"the hive side must be one of {', '.join(get_args(HiveSide))}")
         if not 0 < self.length < math.inf:
             raise UsageError("the entrance line needs two different ends")
@@ -45,8 +45,13 @@ class Entrance:
 
     @property
     def _facing(self) -> float:
+        if self.hive_side is None:
+            return 1.0
         x, y = _TOWARDS[self.hive_side]
         return (x * (self.y1 - self.y0) - y * (self.x1 - self.x0)) / self.length
+
+    def shifted(self, dx: float, dy: float) -> Self:
+        return replace(self, x0=self.x0 + dx, y0=self.y0 + dy, x1=self.x1 + dx, y1=self.y1 + dy)
 
     def locate(self, x: float, y: float) -> tuple[float, float]:
         """How far a point is past the line's nearer end (0 beside it), and how far out from the hive."""
@@ -82,6 +87,11 @@ class View:
         """From options, a file or the page, as users write them. In text, `;` separates the mask's parts."""
         parts = mask.split(";") if mask and isinstance(mask, str) else mask or ()
         return cls(bee_length, _entrance(entrance, hive_side), tuple(map(_polygon, parts)))
+
+    def shifted(self, dx: float, dy: float) -> Self:
+        """The same entrance and mask, after the scene has moved this far across the picture."""
+        mask = tuple(tuple((x + dx, y + dy) for x, y in part) for part in self.mask)
+        return replace(self, entrance=self.entrance and self.entrance.shifted(dx, dy), mask=mask)
 
     def describe(self) -> dict[str, Any]:
         """The record's keys for the entrance and mask, in a form that `parse` accepts."""
@@ -133,10 +143,8 @@ def _entrance(line: Coordinates | None, hive_side: str | None) -> Entrance | Non
     numbers = _numbers(line)
     if len(numbers) != 4:
         raise UsageError(f"the entrance must be four numbers, X0,Y0,X1,Y1, not {line!r}")
-    if hive_side is None:
-        raise UsageError("an entrance line needs a hive side: top, bottom, left or right")
     x0, y0, x1, y1 = numbers
-    return Entrance(x0, y0, x1, y1, cast(HiveSide, hive_side))
+    return Entrance(x0, y0, x1, y1, cast(HiveSide | None, hive_side))
 
 
 def _polygon(part: Coordinates) -> Polygon:

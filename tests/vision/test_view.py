@@ -20,7 +20,7 @@ def test_an_entrance_can_be_text_numbers_or_points(line):
         ("a,b,c,d", "top"),
         ("0,0,nan,0", "top"),
         (5, "top"),
-        ("0,0,9,0", None),
+        ("0,0,9,0", "up"),
         (None, "top"),
     ],
 )
