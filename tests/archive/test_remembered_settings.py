@@ -91,12 +91,12 @@ def test_an_older_way_of_counting_is_told_and_recounted_when_asked(clips, db, mo
 
 def test_the_first_clip_does_not_fix_the_bee_length(hive, tmp_path, db):
     with hive.open() as stream:
-        frames = list(islice(stream.frames, 100))
+        frames = list(stream.frames)
     write_clip(tmp_path / "1_2024-06-01_120000.mp4", [frame.to_bgr((320, 240)) for frame in frames[:72]])
     run(tmp_path, db)
     [first] = column(db, "bee_length")
     for day in range(2, 6):
-        later = [frame.to_bgr((320, 240)) for frame in frames[5 * day :][:72]]
+        later = [frame.to_bgr((320, 240)) for frame in frames[9 * day :][:72]]
         write_clip(tmp_path / f"1_2024-06-0{day}_120000.mp4", later)
     assert run(tmp_path, db).notices == ["replaced 1 earlier count made with another settled bee length"]
     [settled] = set(column(db, "bee_length"))

@@ -126,16 +126,26 @@ def test_the_shipped_model_holds_the_shipped_members():
     onnx.checker.check_model(onnx.load(model_path("lac")))
 
 
-def test_the_shipped_model_runs_the_network_only_on_the_crops_that_call_it(tmp_path):
-    crops = sample_crops(InputSpec())
-    lac, rrf, scn = (load_classifier(name).classify(crops).places for name in ("lac", "rrf", "scn"))
+def test_a_dear_network_runs_only_on_the_crops_that_call_it(tmp_path):
+    bees = sample_crops(InputSpec())
+    crops = np.concatenate([bees, np.full_like(bees[:50], 128)])
+    members = [Member(name, model_path(name).read_bytes(), BEE_CLASSES) for name in ("rrf", "scn")]
+    agent = Agent(2, 2, 2, may_stop=True).eval()  # opens with the forest, and asks again about bees
+    first, last = agent.action_generator[0], agent.action_generator[2]
+    with torch.no_grad():
+        for parameter in agent.action_generator.parameters():
+            parameter.zero_()
+        first.weight[0, 0], last.weight[1, 0], last.bias[2] = 1, 1, 1e-3
+    (tmp_path / "lac.onnx").write_bytes(Exporter(agent, members, range(2), BEE_CLASSES)())
+    models = tmp_path / "lac.onnx", "rrf", "scn"
+    lac, rrf, scn = (load_classifier(model).classify(crops).places for model in models)
     called, spared = (np.isclose(lac, places, atol=1e-3).all(axis=1) for places in (scn, rrf))
     assert (called != spared).all() and called.any() and spared.any()
 
     def batches_seen_by_the_network(batch):
         options = onnxruntime.SessionOptions()
         options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
-        session = onnxruntime.InferenceSession(model_path("lac"), options)
+        session = onnxruntime.InferenceSession(models[0], options)
         session.run(None, {"crops": batch})
         with Path(session.end_profiling()).open() as file:
             events = [event["args"] for event in json.load(file) if event["name"].endswith("kernel_time")]
