@@ -35,6 +35,7 @@ def count(
     settings: AnyPath | None = None,
     motions: AnyPath | None = None,
     passages: AnyPath | None = None,
+    tracks: AnyPath | None = None,
     annotate: AnyPath | None = None,
     show_rejected: bool = False,
     db: AnyPath | None = None,
@@ -48,7 +49,11 @@ def count(
     """
     clip, database = Path(path), _optional_path(db)
     outputs = Outputs(
-        _optional_path(motions), _optional_path(passages), _optional_path(annotate), show_rejected
+        _optional_path(motions),
+        _optional_path(passages),
+        _optional_path(annotate),
+        show_rejected,
+        _optional_path(tracks),
     )
     view = View.parse(bee_length, entrance, hive_side, mask)
     refuse_addresses([clip])

@@ -13,10 +13,12 @@ from beepi.classifiers.loading import read_model
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.counting.analyser import Analyser, BeeLength, Progress
 from beepi.counting.outputs import Outputs
+from beepi.counting.views import Bearings
 from beepi.errors import BeepiError, ModelError, SourceError
 from beepi.records.record import Measurement
 from beepi.sources.video_file import VideoFile
 from beepi.system.child import beat
+from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.outlook import Glance, Outlook
 from beepi.vision.view import View
 
@@ -80,6 +82,7 @@ class Look(NamedTuple):
 class Counted(NamedTuple):
     measurement: Measurement
     footage: "Footage | None"
+    evidence: EntranceEvidence = EntranceEvidence()
 
 
 class Count(NamedTuple):
@@ -87,20 +90,41 @@ class Count(NamedTuple):
     recipe: Recipe
     length: BeeLength | None
     """None when the clip's length is given, or is its own affair."""
+    bearings: Bearings | None
     identify: bool
     """Also tell what the file holds, while it is still in the cache."""
 
     def run(self, progress: Progress) -> Counted:
         analyser = self.recipe.analyser(self.clip.settings.view)
-        measurement = analyser.analyse(_source(self.clip), self.recipe.outputs, progress, self.length)
+        source, outputs = _source(self.clip), self.recipe.outputs
+        measurement = analyser.analyse(source, outputs, progress, self.length, bearings=self.bearings)
         if not self.identify:
-            return Counted(measurement, None)
+            return Counted(measurement, None, analyser.evidence)
         from beepi.archive.footage import read_footage  # it loads the database's modules
 
         frames = measurement.frames or 0
-        return Counted(
-            measurement, read_footage(self.clip.path, lambda: progress("counting", frames, frames))
+        footage = read_footage(self.clip.path, lambda: progress("counting", frames, frames))
+        return Counted(measurement, footage, analyser.evidence)
+
+
+class Watch(NamedTuple):
+    """Counts only for what the clip shows of the entrance."""
+
+    clip: Clip
+    recipe: Recipe
+    length: BeeLength | None
+    bearings: Bearings | None
+
+    def run(self, progress: Progress) -> Counted:
+        analyser = self.recipe.analyser(self.clip.settings.view)
+        measurement = analyser.analyse(
+            _source(self.clip),
+            progress=progress,
+            length=self.length,
+            end_in_dark=True,
+            bearings=self.bearings,
         )
+        return Counted(measurement, None, analyser.evidence)
 
 
 class Measure(NamedTuple):
@@ -117,7 +141,7 @@ def _source(clip: Clip) -> VideoFile:
     return VideoFile(clip.path, clip.settings.fps)
 
 
-Job = Look | Measure | Count
+Job = Look | Measure | Watch | Count
 Runner = Callable[[Iterable[Job], Progress], Iterator[tuple[Job, Any]]]
 """Gives each job with its result or its BeepiError, as they finish."""
 

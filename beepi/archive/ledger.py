@@ -11,7 +11,7 @@ from beepi.archive.footage import byte_samples, read_footage, stamp
 from beepi.archive.memory import Memory, clock_text, stored_settings
 from beepi.archive.plan import Clip
 from beepi.config.hive_settings import HiveSettings
-from beepi.counting.views import Placement
+from beepi.counting.bearings import Placement
 from beepi.records import files
 from beepi.records.files import Connection, CountedFile, Footage
 from beepi.records.record import Record
@@ -72,7 +72,8 @@ class Ledger:
                 file = file._replace(
                     started_at=self._as_now(clip, was, settings).started_at or record.started_at
                 )
-                unchanged = "way of counting" if was.revision != record.revision else "settled bee length"
+                settled = "settled bee length" if was.bee_length != record.bee_length else "settled entrance"
+                unchanged = "way of counting" if was.revision != record.revision else settled
                 self._replaced[_changes(was.settings, settings) or unchanged] += 1
             files.drop_failures(connection, clip.source)
             if record.status != "failed":

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from beepi.archive.jobs import LOOKING, Count, Counted, Job, Look, Measure, Recipe, Runner
+from beepi.archive.jobs import LOOKING, Count, Counted, Job, Look, Measure, Recipe, Runner, Watch
 from beepi.archive.names import clock_synced_at
 from beepi.archive.plan import Clip
 from beepi.archive.survey import Survey
@@ -91,7 +91,7 @@ class Batch:
         self._done = {
             clip.source: file
             for clip in clips
-            if (file := done.get(clip.source)) and not self._has_stale_length(clip, file)
+            if (file := done.get(clip.source)) and not self._is_stale(clip, file)
         }
         self.finished = set() if recipes.outputs.paths else set(self._done)
 
@@ -131,16 +131,27 @@ class Batch:
         shared = [clip for clip in self._clips if clip.hive and (self._ledger or sizes[clip.hive] > 1)]
         new = [clip for clip in shared if clip.source not in done]
         self._survey.place([clip.source for clip in new], lambda clips: self._run(LOOKING, clips, Look))
-        self._survey.settle(new, lambda sample: self._run("measuring bees", sample, Measure))
+        self._survey.anchor(new)
+        self._survey.settle_length(new, lambda sample: self._run("measuring bees", sample, Measure))
 
-    def _has_stale_length(self, clip: Clip, file: "CountedFile") -> bool:
-        """It was counted before its view's length had settled. Older revisions wait to be asked."""
-        length = self._survey.length(clip) if file.revision == REVISION and file.motions is not None else None
+        def watch(clip: Clip, recipe: Recipe) -> Watch:
+            return Watch(clip, recipe, self._survey.length(clip), self._survey.bearings(clip))
+
+        self._survey.settle_entrance(new, lambda sample: self._run("finding the entrance", sample, watch))
+
+    def _is_stale(self, clip: Clip, file: "CountedFile") -> bool:
+        """It was counted before its view's length or entrance was known. Older revisions wait to be asked."""
+        if file.revision != REVISION or file.motions is None:
+            return False
+        if file.bees_in is None and file.view in self._survey.newly_found:
+            return True
+        length = self._survey.length(clip)
         return length is not None and length.origin == "settled" and length.pixels != file.bee_length
 
     def _count(self, clips: list[Clip]) -> Iterator[tuple[str, Record]]:
         def job(clip: Clip, recipe: Recipe) -> Count:
-            return Count(clip, recipe, self._survey.length(clip), identify=bool(self._ledger))
+            length, bearings = self._survey.length(clip), self._survey.bearings(clip)
+            return Count(clip, recipe, length, bearings, identify=bool(self._ledger))
 
         errors = self._survey.errors
         for clip in clips:
@@ -169,6 +180,7 @@ class Batch:
                 raise result
             analyser = self._recipes.of(clip.settings).analyser(clip.settings.view)
             result = Counted(analyser.failure(clip.source, result), None)
+        self._survey.learn_if_alone(clip, result)
         box = (self._ledger and self._ledger.row_of_the_box(clip)) or {}
         started_at = clip.started_at
         if not clip.clock and result.measurement.frames:  # a worker has opened it and come to no harm

@@ -1,14 +1,16 @@
-"""Sorts each hive's clips into views, and settles a bee length for each view, before anything is counted."""
+"""Sorts each hive's clips into views, and settles each view's bee length and entrance before counting."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from beepi.archive.jobs import Counted
 from beepi.archive.plan import Clip
 from beepi.counting.analyser import BeeLength
+from beepi.counting.bearings import Placement
 from beepi.counting.settling import SettlingLength
-from beepi.counting.views import KnownView, Placement, Views, view_id
+from beepi.counting.views import Bearings, KnownView, Views, view_id
 from beepi.errors import BeepiError
 from beepi.vision.bee_length import Estimate, guess_bee_length
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from beepi.archive.ledger import Ledger
 
 MOST_CLIPS = 60
+FEW_CLIPS, WATCHED_SHARE = 12, 0.05  # to watch a clip for the entrance costs as much as to count it
 _PLACED_AT_ONCE = 200
 
 Worker = Callable[[list[Clip]], Iterator[tuple[Clip, Any]]]
@@ -35,6 +38,9 @@ class Survey:
             if (placement := noted.get(clip.source)) and placement.view in self.views(clip.hive).known
         }
         self.errors: dict[str, BeepiError] = {}
+        self.newly_found: set[str] = set()
+        """The views whose entrance became sure in this run."""
+        self._alone: set[str] = set()
 
     def views(self, hive: str | None) -> Views:
         if hive not in self._hives:
@@ -53,11 +59,17 @@ class Survey:
             return BeeLength(view.length.pixels, "settled")
         return BeeLength(guess_bee_length(view.size), "unknown")
 
+    def bearings(self, clip: Clip) -> Bearings | None:
+        if not (view := self.view(clip)):
+            return None
+        bearings = view.bearings(clip.settings.view, self.placements[clip.source].shift)
+        return bearings._replace(known=None) if view.entrance.names == [clip.name] else bearings
+
     def place(self, sources: Collection[str], look: Worker) -> None:
         """Those of these clips that have no view yet, each in the light of its hive's clip before it."""
         if not (wanted := set(sources) - set(self.placements)):
             return
-        clips = sorted(self._clips, key=lambda clip: (clip.hive or "", clip.clock or (), clip.source))
+        clips = sorted(self._clips, key=_by_time)
         results = _in_order([clip for clip in clips if clip.source in wanted], look)
         latest: dict[str | None, Placement] = {}
         unsaved: list[Clip] = []
@@ -77,15 +89,23 @@ class Survey:
         next(results, None)
         self._save(unsaved)
 
-    def settle(self, clips: list[Clip], measure: Worker) -> None:
+    def anchor(self, clips: list[Clip]) -> None:
+        """A line or mask belongs to the earliest clip of a view that it is given for."""
+        changed = {}
+        for clip in sorted(clips, key=_by_time):
+            if view := self.view(clip):
+                before = len(view.anchors.shifts)
+                view.anchors.note(clip.settings.view, self.placements[clip.source].shift)
+                if len(view.anchors.shifts) > before:
+                    changed[clip.hive] = clip
+        self._save(list(changed.values()))
+
+    def settle_length(self, clips: list[Clip], measure: Worker) -> None:
         """Learns from a sample of these clips, which their names alone decide."""
-        groups: defaultdict[tuple[str | None, str], list[Clip]] = defaultdict(list)
-        for clip in clips:
-            if (view := self.view(clip)) and view.length.wanted and not clip.settings.view.bee_length:
-                groups[clip.hive, view.id].append(clip)
-        for (hive, identity), group in groups.items():
-            length = self.views(hive).known[identity].length
-            sample = sorted(group, key=lambda clip: (_digest(clip.name), clip.source))[:MOST_CLIPS]
+        for view, group in self._by_view(clip for clip in clips if not clip.settings.view.bee_length):
+            if not (length := view.length).wanted:
+                continue
+            sample = _shuffled(group)[:MOST_CLIPS]
             untried = [clip for clip in sample if clip.name not in (length.sure or ())]
             while wave := untried[: length.wanted]:
                 del untried[: len(wave)]
@@ -93,6 +113,47 @@ class Survey:
                     if isinstance(estimate, Estimate):  # otherwise counting it will say what is wrong
                         length.learn(clip.name, estimate)
             self._save(group[:1])
+
+    def settle_entrance(self, new: list[Clip], watch: Worker) -> None:
+        """Where new clips have no line. Counted clips are in the draw, so that a stop changes nothing."""
+        if not (sources := {clip.source for clip in new if not clip.settings.view.entrance}):
+            return
+        for view, group in self._by_view(clip for clip in self._clips if not clip.settings.view.entrance):
+            if not view.entrance.wanted or sources.isdisjoint(clip.source for clip in group):
+                continue
+            if len(group) == 1:
+                self._alone.add(group[0].source)
+                continue
+            sample = _shuffled(group)[: min(max(FEW_CLIPS, int(WATCHED_SHARE * len(group))), MOST_CLIPS)]
+            untried = [clip for clip in sample if clip.name not in view.entrance.names]
+            was_sure = view.entrance.times_sure
+            while wave := untried[: view.entrance.wanted]:
+                del untried[: len(wave)]
+                for clip, counted in zip(wave, _in_order(wave, watch), strict=True):
+                    if isinstance(counted, Counted):
+                        self._learn(view, clip, counted)
+            if view.entrance.times_sure and not was_sure:
+                self.newly_found.add(view.id)
+            self._save(group[:1])
+
+    def learn_if_alone(self, clip: Clip, counted: Counted) -> None:
+        """A view's only clip in a run is not read twice: its count teaches the runs to come."""
+        if clip.source in self._alone and (view := self.view(clip)):
+            self._learn(view, clip, counted)
+            self._save([clip])
+
+    def _learn(self, view: KnownView, clip: Clip, counted: Counted) -> None:
+        length = counted.measurement.bee_length or guess_bee_length(view.size)
+        view.entrance.learn(
+            clip.name, counted.evidence, self.placements[clip.source].shift, length, view.size
+        )
+
+    def _by_view(self, clips: Iterable[Clip]) -> list[tuple[KnownView, list[Clip]]]:
+        groups: defaultdict[tuple[str | None, str], list[Clip]] = defaultdict(list)
+        for clip in clips:
+            if view := self.view(clip):
+                groups[clip.hive, view.id].append(clip)
+        return [(self.views(hive).known[identity], group) for (hive, identity), group in groups.items()]
 
     def _save(self, clips: list[Clip]) -> None:
         """Their placements, and their hives' views."""
@@ -130,6 +191,14 @@ def _in_order(clips: list[Clip], worker: Worker) -> Iterator[Any]:
         while given < len(clips) and clips[given].source in early:
             yield early.pop(clips[given].source)
             given += 1
+
+
+def _by_time(clip: Clip) -> tuple[Any, ...]:
+    return clip.hive or "", clip.clock or (), clip.source
+
+
+def _shuffled(clips: list[Clip]) -> list[Clip]:
+    return sorted(clips, key=lambda clip: (_digest(clip.name), clip.source))
 
 
 def _key(hive: str | None) -> str:

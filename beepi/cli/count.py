@@ -19,11 +19,12 @@ from beepi.errors import UsageError
 @FPS
 @click.option("--model", metavar="NAME", help="A shipped model, or a training run.")
 @click.option("--tier1", metavar="NAME", help="fast, mog, mog2 or knn.")
-@click.option("--entrance", metavar="X0,Y0,X1,Y1", help="The line where bees vanish into the hive.")
+@click.option("--entrance", metavar="X0,Y0,X1,Y1", help="A line near the opening. [default: found]")
 @click.option("--hive-side", metavar="SIDE", help="The hive's side of that line: top, bottom, left or right.")
 @MASK
 @click.option("--motions", metavar="FILE", type=PATH, help="Write each motion to a CSV file.")
 @click.option("--passages", metavar="FILE", type=PATH, help="Write each passage to a CSV file.")
+@click.option("--tracks", metavar="FILE", type=PATH, help="Write each followed bee's places to a CSV file.")
 @click.option("--annotate", metavar="FILE", type=PATH, help="Write an MP4 that shows what was counted.")
 @click.option("--show-rejected", is_flag=True, help="In that MP4, also mark the regions that are no bees.")
 @click.option(
@@ -51,6 +52,7 @@ def count(
     mask: str | tuple[()],
     motions: Path | None,
     passages: Path | None,
+    tracks: Path | None,
     annotate: Path | None,
     show_rejected: bool,
     db: Path | None,
@@ -83,7 +85,7 @@ def count(
         raise UsageError("--jobs is for this computer; with --scheduler, the cluster sets the number")
     common = HiveSettings(View.parse(bee_length, entrance, hive_side, mask), fps, timezone, model, tier1)
     hives = hive_settings(settings, common)
-    naming, outputs = Naming(pattern, hive), Outputs(motions, passages, annotate, show_rejected)
+    naming, outputs = Naming(pattern, hive), Outputs(motions, passages, annotate, show_rejected, tracks)
     files, problems = find_clips(paths, complain)
     check_request(files, fps, outputs, db)
     recipes = Recipes(outputs, [common, *hives.values()])

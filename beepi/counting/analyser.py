@@ -10,12 +10,15 @@ import numpy as np
 
 from beepi.classifiers import Classifier, Verdicts, load_classifier
 from beepi.classifiers.loading import DEFAULT_MODEL
+from beepi.counting.bearings import describe_given, describe_lines
 from beepi.counting.outputs import NO_OUTPUTS, Outputs, Spool
+from beepi.counting.views import Bearings
 from beepi.records.record import BeeLengthOrigin, Measurement, Status
 from beepi.sources.base import Source, Stream
 from beepi.vision.bee_length import Estimate, Gauge, estimate_bee_length, guess_bee_length
 from beepi.vision.counter import Counter, OnFrame
 from beepi.vision.detections import bee_column
+from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.finder import OPENING_SECONDS
 from beepi.vision.frame import Frame
 from beepi.vision.results import Counts
@@ -59,6 +62,8 @@ class Analyser:
         bee_column(self._classifier)
         self.metered: Metered | None = None
         """The model's work on the latest source."""
+        self.evidence = EntranceEvidence()
+        """What that source showed of the entrance."""
 
     def analyse(
         self,
@@ -68,24 +73,24 @@ class Analyser:
         length: BeeLength | None = None,
         end_in_dark: bool = False,
         earlier: np.ndarray | None = None,
+        bearings: Bearings | None = None,
     ) -> Measurement:
         """Raises SourceError when there are no frames, and UsageError when the view does not fit them.
 
         With `end_in_dark`, a source that starts with some seconds of darkness is read no further.
         `earlier` is a small grey picture of the view, from when bees were seen in it.
         """
-        outputs.check_possible(self.view)
-        started = time.process_time()
+        started, bearings = time.process_time(), bearings or Bearings(self.view)
         length, counts = length or self._given, None
         with Spool() as spool:
             on_frame = spool.add if outputs.need_sightings else None
             if not length:
                 with source.open() as stream:
-                    length, counts = self._measure_while_counting(stream, on_frame, progress)
+                    length, counts = self._measure_while_counting(stream, bearings, on_frame, progress)
             if not counts:
                 spool.clear()
                 with source.open() as stream:
-                    counter = self._counter(stream, length.pixels, on_frame, earlier)
+                    counter = self._counter(stream, length.pixels, bearings, on_frame, earlier)
                     for done, frame in enumerate(stream.frames, 1):
                         counter.add(frame, stream.fps)
                         progress("counting", done, stream.expected_frames)
@@ -94,7 +99,7 @@ class Analyser:
                     counts = counter.finish()
             assert self.metered
             measurement = Measurement(
-                **self._settings(length),
+                **self._settings(length) | _entrance_used(bearings, counts),
                 **_footage_figures(stream, counts),
                 **_traffic_figures(stream, counts),
                 cpu_seconds=round(time.process_time() - started, 4),
@@ -104,8 +109,15 @@ class Analyser:
             )
             if measurement.motions is None:  # null counts have no rows behind them
                 spool.clear()
-                counts.passages = []
-            outputs.write(source, self.view, spool, counts, lambda n: progress("drawing", n, counts.frames))
+                counts.passages, counts.entrance_evidence = None, EntranceEvidence()
+            elif counts.passages is None and (bearings.view.entrance or bearings.known or outputs.passages):
+                # Only where they were expected: an entrance that is yet to be found is no news.
+                reasons = measurement.reason, f"no bees in and out: {counts.no_passages_reason}"
+                measurement = replace(measurement, reason="; ".join(filter(None, reasons)))
+            self.evidence = counts.entrance_evidence
+            outputs.write(
+                source, bearings.view, spool, counts, lambda n: progress("drawing", n, counts.frames)
+            )
         return measurement
 
     def estimate(
@@ -134,21 +146,28 @@ class Analyser:
         return BeeLength(self.view.bee_length, "given") if self.view.bee_length else None
 
     def _counter(
-        self, stream: Stream, bee_length: float, on_frame: OnFrame | None, earlier: np.ndarray | None = None
+        self,
+        stream: Stream,
+        bee_length: float,
+        bearings: Bearings,
+        on_frame: OnFrame | None,
+        earlier: np.ndarray | None = None,
     ) -> Counter:
         self.metered = Metered(self._classifier)
-        view = replace(self.view, bee_length=bee_length)
-        return Counter(self.metered, view, stream.fps, self._tier1, on_frame, stream.size, earlier)
+        view = replace(bearings.view, bee_length=bee_length)
+        return Counter(
+            self.metered, view, stream.fps, self._tier1, on_frame, stream.size, earlier, bearings.known
+        )
 
     def _measure_while_counting(
-        self, stream: Stream, on_frame: OnFrame | None, progress: Progress
+        self, stream: Stream, bearings: Bearings, on_frame: OnFrame | None, progress: Progress
     ) -> tuple[BeeLength, Counts | None]:
         """Counts at a guessed length until bees show, so that a clip without any is decoded only once."""
         self.view.check_fits(stream.size)
         gauge = Gauge(self._measuring_classifier, self.view)
         counter = None
         if self._tier1 == "fast":  # the others cost more than decoding again
-            counter = self._counter(stream, guess_bee_length(stream.size), on_frame)
+            counter = self._counter(stream, guess_bee_length(stream.size), bearings, on_frame)
             for done, frame in enumerate(stream.frames, 1):
                 gauge.add(frame)
                 if gauge.has_seen_bees:
@@ -170,11 +189,19 @@ class Analyser:
             "model_sha256": self._classifier.sha256,
             "tier1": self._tier1,
             "revision": REVISION,
-            **self.view.describe(),
+            **describe_given(self.view),
         }
         if length and length.origin != "unknown":
             settings |= {"bee_length": float(length.pixels), "bee_length_from": length.origin}
         return settings
+
+
+def _entrance_used(bearings: Bearings, counts: Counts) -> dict[str, Any]:
+    used = describe_given(bearings.view)
+    if counts.openings and not used["entrance"]:
+        lines, side = describe_lines(counts.openings), counts.openings[0].hive_side
+        used |= {"entrance": lines, "hive_side": side, "entrance_from": "found"}
+    return used | {"entrance_from": "followed"} if bearings.followed and used["entrance"] else used
 
 
 def _reported(frames: Iterator[Frame], progress: Progress) -> Iterator[Frame]:

@@ -38,7 +38,7 @@ def write_annotated(
     show_rejected: bool,
 ) -> None:
     with source.open() as stream:
-        painter = _Painter(view, stream.size, stream.fps, counts.passages or [], show_rejected)
+        painter = _Painter(view, stream.size, stream.fps, counts, show_rejected)
 
         def images() -> Iterator[np.ndarray]:
             frames = zip(range(counts.frames), stream.frames, chain(sightings, repeat([])), strict=False)
@@ -57,12 +57,14 @@ class _Painter:
         view: View,
         source_size: tuple[int, int],
         fps: float,
-        passages: list[Passage],
+        counts: Counts,
         show_rejected: bool,
     ) -> None:
-        self._view = view
+        self._view, self._has_passages = view, counts.passages is not None
+        self._lines = counts.openings or ([view.entrance] if view.entrance else [])
         self._states = [state for state in _LEGEND if show_rejected or state != "rejected"]
-        self._coming, self._shown, self._passed = deque(passages), deque[Passage](), Counter[str]()
+        self._coming, self._shown = deque(counts.passages or []), deque[Passage]()
+        self._passed = Counter[str]()
         self._scale = float(np.clip(max(source_size), *_LONGEST_SIDE)) / max(source_size)
         width, height = (max(2, 2 * round(side * self._scale / 2)) for side in source_size)
         self._picture_size, self.size = (width, height), (width, height + _CAPTION_HEIGHT)
@@ -75,7 +77,7 @@ class _Painter:
         image = frame.to_bgr(self._picture_size)
         if self._view.mask:
             cv2.copyTo(image // 3, self._unwatched, image)
-        if line := self._view.entrance:
+        for line in self._lines:
             cv2.line(image, self._at(line.x0, line.y0), self._at(line.x1, line.y1), _MAGENTA, 2, cv2.LINE_AA)
         for state in reversed(self._states):
             for seen in (seen for seen in sightings if seen.state == state):
@@ -95,7 +97,7 @@ class _Painter:
     def _caption(self, index: int) -> np.ndarray:
         strip = np.full((_CAPTION_HEIGHT, self.size[0], 3), 24, np.uint8)
         totals = f"frame {index}   motions {self._motions}"
-        if self._view.entrance:
+        if self._has_passages:
             totals += f"   in {self._passed['in']}   out {self._passed['out']}"
         cv2.putText(strip, totals, (8, 19), _FONT, 0.5, _WHITE, 1, cv2.LINE_AA)
         for column, state in enumerate(self._states):

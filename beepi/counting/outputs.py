@@ -10,21 +10,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from beepi.counting.destinations import DATABASE, VIDEO, OutputKind, check_destinations, table_kind
 from beepi.errors import UsageError
 from beepi.sources.base import MAX_FPS, MIN_FPS, Source
 from beepi.system.files import os_errors, staged
-from beepi.vision.results import Counts, Passage, Sighting
+from beepi.vision.results import Counts, Passage, Sighting, State
 from beepi.vision.view import View
 
 _KEPT_IN_MEMORY = 4 << 20
 _MOTION_COLUMNS = ("frame", "x", "y", "length", "probability", "direction", "track")
-_PASSAGE_COLUMNS = ("frame", "x", "y", "direction")
+_PASSAGE_COLUMNS = ("frame", "x", "y", "direction", "track")
+_TRACK_COLUMNS = ("frame", "track", "x", "y", "state", "length", "probability", "direction")
+_DECIMALS = {"x": 1, "y": 1, "length": 1, "probability": 3}
 _KINDS = {
     "motions": table_kind("a table of motions", _MOTION_COLUMNS),
     "passages": table_kind("a table of passages", _PASSAGE_COLUMNS),
+    "tracks": table_kind("a table of tracks", _TRACK_COLUMNS),
     "annotate": VIDEO,
 }
 
@@ -35,6 +38,7 @@ class Outputs:
     passages: Path | None = None
     annotate: Path | None = None
     show_rejected: bool = False
+    tracks: Path | None = None
 
     def __post_init__(self) -> None:
         if self.show_rejected and not self.annotate:
@@ -50,20 +54,21 @@ class Outputs:
 
     @property
     def need_sightings(self) -> bool:
-        return bool(self.motions or self.annotate)
-
-    def check_possible(self, view: View) -> None:
-        if self.passages and not view.entrance:
-            raise UsageError("passages need an entrance line and a hive side")
+        return bool(self.motions or self.tracks or self.annotate)
 
     def write(
         self, source: Source, view: View, spool: "Spool", counts: Counts, progress: Callable[[int], None]
     ) -> None:
         with ExitStack() as stack:
             if self.motions:
-                write_motions(stack.enter_context(staged(self.motions)), spool)
+                motions = _sighting_rows(spool, counts, "moving")
+                _write(stack.enter_context(staged(self.motions)), _MOTION_COLUMNS, motions)
+            if self.tracks:
+                steps = _sighting_rows(spool, counts, "moving", "still")
+                _write(stack.enter_context(staged(self.tracks)), _TRACK_COLUMNS, steps)
             if self.passages:
-                write_passages(stack.enter_context(staged(self.passages)), counts.passages or [])
+                passages = map(_row, counts.passages or [])
+                _write(stack.enter_context(staged(self.passages)), _PASSAGE_COLUMNS, passages)
             if self.annotate:
                 from beepi.counting.annotation import write_annotated
 
@@ -74,25 +79,22 @@ class Outputs:
 NO_OUTPUTS = Outputs()
 
 
-def write_motions(path: Path, frames: Iterable[list[Sighting]]) -> None:
-    rows = (
-        (index, f"{s.x:.1f}", f"{s.y:.1f}", f"{s.length:.1f}", f"{s.probability:.3f}", s.direction, s.track)
-        for index, sightings in enumerate(frames)
-        for s in sightings
-        if s.state == "moving"
-    )
-    _write(path, _MOTION_COLUMNS, rows)
+def _sighting_rows(spool: "Spool", counts: Counts, *states: State) -> Iterator[dict[str, Any]]:
+    for frame, sightings in enumerate(spool):
+        for seen in sightings:
+            if seen.state in states and seen.track is not None:
+                yield _row(seen) | {"frame": frame, "track": counts.track_ids.get(seen.track, seen.track)}
 
 
-def write_passages(path: Path, passages: Iterable[Passage]) -> None:
-    rows = ((p.frame, f"{p.x:.1f}", f"{p.y:.1f}", p.direction) for p in passages)
-    _write(path, _PASSAGE_COLUMNS, rows)
+def _row(event: Sighting | Passage) -> dict[str, Any]:
+    row = event._asdict()
+    return row | {key: f"{row[key]:.{decimals}f}" for key, decimals in _DECIMALS.items() if key in row}
 
 
-def _write(path: Path, header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> None:
+def _write(path: Path, columns: tuple[str, ...], rows: Iterable[dict[str, Any]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
+        writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
+        writer.writeheader()
         writer.writerows(rows)
 
 
@@ -104,7 +106,7 @@ def check_fps(fps: float | None) -> None:
 def check_request(clips: Sequence[Path], fps: float | None, outputs: Outputs, database: Path | None) -> None:
     check_fps(fps)
     if outputs.paths and len(clips) > 1:
-        raise UsageError(f"--motions, --passages and --annotate take one clip, not {len(clips)}")
+        raise UsageError(f"--motions, --passages, --tracks and --annotate take one clip, not {len(clips)}")
     check_destinations([*outputs.destinations, *([(database, DATABASE)] if database else [])], clips)
 
 

@@ -5,24 +5,24 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
-from beepi.counting.settling import SettlingLength
+from beepi.counting.bearings import Anchors, Placement, Shift
+from beepi.counting.settling import SettlingEntrance, SettlingLength
+from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.outlook import SURE_MATCH, Match, Outlook, Size, can_tell, match
+from beepi.vision.view import View
 
 RECENT_VIEWS = 4  # a camera that is put back, or a view that snow has hidden, is known again among these
 LEAST_NUDGE = 0.5  # in cells of an outlook; less is the noise of measuring
 
 
-class Placement(NamedTuple):
-    """Where some footage looks. The names are the record's."""
+class Bearings(NamedTuple):
+    """What its view tells the count of some footage."""
 
-    view: str
-    camera_shift: str
-
-    @property
-    def shift(self) -> tuple[int, int]:
-        """In source pixels, to the right and down, since the view's first picture."""
-        x, y = self.camera_shift.split(",")
-        return int(x), int(y)
+    view: View
+    """The given settings, where they are now."""
+    known: EntranceEvidence | None = None
+    followed: bool = False
+    """The entrance has moved with the camera."""
 
 
 @dataclass
@@ -36,6 +36,14 @@ class KnownView:
     """Follows the seasons, in the position of the first."""
     with_bees: Outlook | None = None
     """From the last capture that counted bees: what a usable picture is like. `usual` would follow a mist."""
+    entrance: SettlingEntrance = field(default_factory=SettlingEntrance)
+    anchors: Anchors = field(default_factory=Anchors)
+
+    def bearings(self, given: View, shift: Shift) -> Bearings:
+        view, known = self.anchors.follow(given, shift, self.size), self.entrance.at(shift)
+        if given.entrance:
+            return Bearings(view, known, view.entrance != given.entrance)
+        return Bearings(view, known, known is not None and shift != self.entrance.found_at)
 
     def find(self, seen: Outlook) -> Match | None:
         """The first picture has the say while it can, so that errors do not add up."""
@@ -48,13 +56,24 @@ class KnownView:
 
     def as_json(self) -> dict[str, Any]:
         pictures = [picture and picture.as_text() for picture in (self.first, self.usual, self.with_bees)]
-        return {"id": self.id, "size": list(self.size), "length": asdict(self.length), "pictures": pictures}
+        return {
+            "id": self.id,
+            "size": list(self.size),
+            "length": asdict(self.length),
+            "pictures": pictures,
+            "entrance": self.entrance.as_json(),
+            "anchors": {name: list(shift) for name, shift in self.anchors.shifts.items()},
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         width, height = stored["size"]
-        pictures = (text and Outlook.from_text((width, height), text) for text in stored["pictures"])
-        return cls(stored["id"], (width, height), SettlingLength(**stored["length"]), *pictures)
+        first, usual, with_bees = (
+            text and Outlook.from_text((width, height), text) for text in stored["pictures"]
+        )
+        length, entrance = SettlingLength(**stored["length"]), SettlingEntrance.from_json(stored["entrance"])
+        anchors = Anchors.from_json(stored["anchors"])
+        return cls(stored["id"], (width, height), length, first, usual, with_bees, entrance, anchors)
 
 
 class Views:

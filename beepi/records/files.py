@@ -54,6 +54,7 @@ class CountedFile(NamedTuple):
     revision: int | None
     frames: int | None
     motions: int | None
+    bees_in: int | None
     width: int | None
     height: int | None
     bee_length: float | None

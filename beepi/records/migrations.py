@@ -113,6 +113,11 @@ def add_sight(db: Database) -> None:
         db.execute(f"ALTER TABLE counts ADD COLUMN {column}")
 
 
+@migrations()
+def add_entrance_from(db: Database) -> None:
+    db.execute("ALTER TABLE counts ADD COLUMN entrance_from TEXT")
+
+
 @collector_migrations()
 def create_extra_keys(db: Database) -> None:
     db.table("extra_keys").create({"id": str, "json": str}, pk="id")

@@ -41,11 +41,13 @@ class Group(NamedTuple):
 
 KIND = {
     **{key: key for key in ("status", "every_seconds", "clock_synced", "model", "model_sha256", "tier1")},
-    **{key: key for key in ("entrance", "hive_side", "mask", "width", "height", "revision", "fps_guessed")},
+    **{key: key for key in ("entrance_from", "mask", "width", "height", "revision", "fps_guessed")},
     "view": "view",
+    # Only as given: one that beepi finds or follows differs a little from capture to capture.
+    **{key: f"iif(entrance_from != 'given', NULL, {key})" for key in ("entrance", "hive_side")},
     "given_bee_length": "iif(bee_length_from = 'given', bee_length, NULL)",
     "simulated": "source = 'simulated'",
-    "reason": "iif(status = 'dark', NULL, substr(reason, 1, 300))",
+    "reason": "iif(status IN ('ok', 'dark'), NULL, substr(reason, 1, 300))",
 }
 
 

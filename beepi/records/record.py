@@ -86,6 +86,7 @@ class Measurement(_Outcome):
     bee_length: float | None = None
     bee_length_from: BeeLengthOrigin = "unknown"
     entrance: str | None = None
+    entrance_from: Literal["given", "found", "followed"] | None = added(5)
     hive_side: str | None = None
     mask: str | None = None
     version: str = __version__

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from beepi.config.file import Config
+from beepi.counting.bearings import describe_given
 from beepi.errors import BeepiError
 from beepi.power.energy_meter import EnergyMeter
 from beepi.power.governor import Decision
@@ -15,14 +16,13 @@ from beepi.power.manager import STATE_KEY, Bench, PowerManager
 from beepi.power.report import remedies
 from beepi.records.record import Measurement, Origin, Record
 from beepi.service.camera_turn import service_turn
-from beepi.service.orders import Capture, Order
+from beepi.service.orders import VIEWS_KEY, Capture, Order
 from beepi.service.record_writer import RecordWriter
 from beepi.service.workload import workload_of
 from beepi.system import clock
 
 log = logging.getLogger(__name__)
 
-VIEWS_KEY = "bee_length"  # as in 0.1.0, whose value can hold a token and so must be written over
 INTERRUPTED = "the service was killed, or lost power, in mid-capture"
 STOPPED = "the service was stopped in mid-capture"
 
@@ -106,7 +106,7 @@ class Capturer:
 
     def _lost(self, model: str, reason: str) -> Capture:
         view = self._config.view
-        settings = {"model": model, "tier1": view.tier1, **view.build().describe()}
+        settings = {"model": model, "tier1": view.tier1, **describe_given(view.build())}
         return Capture(Measurement(status="failed", reason=reason, **settings), None, None)
 
 

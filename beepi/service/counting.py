@@ -81,13 +81,19 @@ class Counting:
             scale = self._analyser.scale_needed(length.pixels)
             source = _watched(self._make_source(self._settings.camera, scale, draft.recording), lookout)
             earlier = lookout.view.with_bees.grey if lookout.view and lookout.view.with_bees else None
+            bearings = lookout.bearings(self._settings.view)
             measurement = self._analyser.analyse(
-                source, self._outputs, length=length, end_in_dark=True, earlier=earlier
+                source, self._outputs, length=length, end_in_dark=True, earlier=earlier, bearings=bearings
             )
             clip = None if measurement.status == "dark" else draft.keep(order.started_at)
         assert lookout.placement and lookout.view
         if measurement.status == "ok" and (measurement.moving_bees or 0) >= BEES_PER_FRAME:
             lookout.view.with_bees = lookout.seen
+        if measurement.motions is not None:  # in the dark, nobody knows where the camera stands
+            known, now = lookout.view, lookout.placement.shift
+            known.anchors.keep_only(self._settings.view)
+            known.anchors.note(self._settings.view, now)
+            known.entrance.learn(order.started_at, self._analyser.evidence, now, length.pixels, known.size)
         view, shift = lookout.placement
         return replace(measurement, view=view, camera_shift=shift), clip
 

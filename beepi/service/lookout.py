@@ -7,12 +7,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from beepi.counting.bearings import Placement
 from beepi.counting.settling import SettlingLength
-from beepi.counting.views import RECENT_VIEWS, KnownView, Placement, Views, view_id
+from beepi.counting.views import RECENT_VIEWS, Bearings, KnownView, Views, view_id
 from beepi.errors import SourceError
 from beepi.sources.base import Source, Stream
 from beepi.vision.frame import Frame
 from beepi.vision.outlook import Glance, Outlook
+from beepi.vision.view import View
 
 
 class CameraMoved(SourceError):
@@ -44,6 +46,9 @@ class Lookout:
     @property
     def view(self) -> KnownView | None:
         return self._views.known[self.placement.view] if self.placement else None
+
+    def bearings(self, given: View) -> Bearings | None:
+        return self.view.bearings(given, self.placement.shift) if self.view and self.placement else None
 
     @contextmanager
     def watch(self, stream: Stream) -> Iterator[Stream]:

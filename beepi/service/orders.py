@@ -10,6 +10,8 @@ from beepi.vision.view import View
 if TYPE_CHECKING:
     from beepi.config.file import Config
 
+VIEWS_KEY = "bee_length"  # as in 0.1.0, whose value can hold a token and so must be written over
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -54,6 +56,6 @@ class Capture(NamedTuple):
     measurement: Measurement
     clip: str | None
     views: Any
-    """Plain JSON values, with the small pictures and the bee length of each view."""
+    """Plain JSON values, with the small pictures, the bee length and the entrance of each view."""
     moved: str | None = None
     """For the log: what has become of the camera since the last capture."""

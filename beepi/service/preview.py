@@ -18,7 +18,7 @@ from beepi.sources.base import Source
 from beepi.vision.frame import Frame
 from beepi.vision.results import Counts, Passage, Sighting
 from beepi.vision.sight import Cause, Sight, explain
-from beepi.vision.view import View
+from beepi.vision.view import Entrance, View
 
 SECONDS = 4
 _SETTLING_SECONDS, _LOOK_SECONDS = 3, 0.3
@@ -67,7 +67,8 @@ def try_count(camera: Camera, view: View, model: str, tier1: str) -> dict[str, A
         "estimate": estimate.length and float(estimate.length),
         "count": {key: getattr(record, key) for key in keys},
         "frames": frames,
-        "passages": [[int(frame), round(x), round(y), way] for frame, x, y, way in seen.crossings],
+        "passages": [[int(p.frame), round(p.x), round(p.y), p.direction] for p in seen.crossings],
+        "found": [] if view.entrance else [[[o.x0, o.y0], [o.x1, o.y1]] for o in seen.openings],
     }
 
 
@@ -90,6 +91,7 @@ class _Seen(Outputs):
 
     sightings: list[list[Sighting]] = field(default_factory=list)
     crossings: list[Passage] = field(default_factory=list)
+    openings: list[Entrance] = field(default_factory=list)
 
     @property
     def need_sightings(self) -> bool:
@@ -100,6 +102,7 @@ class _Seen(Outputs):
     ) -> None:
         self.sightings.extend(spool)
         self.crossings.extend(counts.passages or [])
+        self.openings.extend(counts.openings)
 
 
 def _marks(sightings: list[Sighting]) -> list[tuple[int, int, int, str]]:

@@ -29,7 +29,8 @@ def write_history(store: Store, latest: Measurement, until: datetime, seed: int)
 def _history(hive: str, latest: Measurement, until: datetime, seed: int) -> Iterator[Record]:
     now = int(until.timestamp()) // _EVERY * _EVERY
     chance = random.Random(f"{seed} {hive}")
-    alike = "model", "model_sha256", "tier1", "width", "height", "entrance", "hive_side", "mask"
+    alike: tuple[str, ...] = "model", "model_sha256", "tier1", "width", "height", "mask"
+    alike += "entrance", "entrance_from", "hive_side"
     blank = Record(
         hive=hive,
         source="simulated",

@@ -90,3 +90,20 @@ def test_a_recount_takes_the_time_tag_that_an_earlier_count_lacked(tmp_path):
         run(clip.parent, db)
     run(clip.parent, db, bee_length=20)
     assert [row["started_at"] for row in counted(db)] == ["2026-06-10T12:30:00.000Z"]
+
+
+def test_a_line_follows_from_the_first_clip_that_it_is_given_for(season, tmp_path):
+    db, folder, settings = tmp_path / "counts.db", tmp_path / "clips", tmp_path / "hives.toml"
+    folder.mkdir()
+    for clip in sorted(season.iterdir())[:2]:
+        shutil.copy(clip, folder)
+        assert run(folder, db, entrance="65,55,255,55", bee_length=20).decoded == [clip.name]
+
+    def lines():
+        return [(row["entrance"], row["entrance_from"]) for row in counted(db)]
+
+    assert lines() == [("65,55,255,55", "given"), ("65,85,255,85", "followed")]
+    assert run(folder, db).decoded == []
+    settings.write_text("[hives.1.from.2024-06-02]\nentrance = [65, 86, 255, 86]")
+    run(folder, db, settings=settings)
+    assert lines() == [("65,55,255,55", "given"), ("65,86,255,86", "given")]

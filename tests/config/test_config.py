@@ -50,7 +50,7 @@ def test_the_view(tmp_path):
         (SIMULATED + 'seconds = "30"', "camera.seconds: must be a valid number"),
         (SIMULATED + "seconds =", "not valid TOML.*"),
         (SIMULATED + "[view]\nbee_length = 2", "view.bee_length: "),
-        (SIMULATED + "[view]\nentrance = [0, 0, 9, 0]", "view.entrance: .*needs a hive side"),
+        (SIMULATED + "[view]\nentrance = [9, 0, 9, 0]", "view.entrance: .*two different ends"),
         (SIMULATED + "[view]\nmask = [[1, 2]]", "view.mask: "),
         (SIMULATED + "[power]\nbudget_wh = 80", "power.budget_wh: unknown key .*power.budget_wh_per_day"),
         (SIMULATED + "[power]\nbudget_wh_per_day = 0", "power.budget_wh_per_day: must be greater than 0"),

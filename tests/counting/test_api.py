@@ -2,6 +2,7 @@ import shutil
 
 import av
 import pytest
+from support.archives import recording
 from support.clips import cut_short, flat, write_clip
 from support.command import csv_rows, database_rows
 from support.scenes import painted
@@ -17,7 +18,7 @@ COUNTS = ["motions", "moving_bees", "bees_in", "bees_out", "upward", "downward",
 @pytest.fixture(scope="module")
 def counted(hive_clip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("counted")
-    names = {"motions": "m.csv", "passages": "p.csv", "annotate": "a.mp4", "db": "a.db"}
+    names = {"motions": "m.csv", "passages": "p.csv", "tracks": "t.csv", "annotate": "a.mp4", "db": "a.db"}
     files = {option: folder / name for option, name in names.items()}
     return beepi.count(hive_clip, bee_length=BEE_LENGTH, **ENTRANCE, **files), files
 
@@ -47,6 +48,24 @@ def test_the_tables_have_one_row_for_each_motion_and_passage(counted):
     assert len(motions) == record.motions
     assert sum(row["direction"] == "upward" for row in motions) == record.upward
     assert sorted(row["direction"] for row in passages) == ["in"] * record.bees_in + ["out"] * record.bees_out
+
+
+def test_motions_and_passages_name_their_tracks(counted):
+    record, files = counted
+    motions, passages, tracks = (csv_rows(files[name]) for name in ("motions", "passages", "tracks"))
+    assert list(tracks[0])[:5] == ["frame", "track", "x", "y", "state"]
+    assert list(passages[0]) == ["frame", "x", "y", "direction", "track"]
+    moving = [{key: row[key] for key in motions[0]} for row in tracks if row["state"] == "moving"]
+    assert moving == motions and record.entrance_from == "given"
+    assert len({(row["frame"], row["track"]) for row in tracks}) == len(tracks)
+
+
+def test_passages_without_an_entrance_are_null_and_explained_when_asked_for(tmp_path):
+    clip, table = recording(tmp_path / "empty.mp4"), tmp_path / "p.csv"
+    table.write_text("frame,x,y,direction\n3,1.0,1.0,in\n")  # as 0.1.0 wrote it
+    plain, asked = beepi.count(clip), beepi.count(clip, passages=table)
+    assert (plain.bees_in, plain.entrance, plain.entrance_from, plain.reason) == (None,) * 4
+    assert (asked.status, asked.bees_in, csv_rows(table)) == ("ok", None, []) and "entrance" in asked.reason
 
 
 def test_the_annotated_video_suits_a_browser_and_rings_the_motions(counted):

@@ -70,3 +70,32 @@ def test_lasting_mist_never_becomes_the_usual_picture(hive, camera):
         sharp = next(stream.frames).to_bgr()
     write_clip(camera, [cv2.GaussianBlur(sharp, (0, 0), 0.02 * sharp.shape[1])] * 12)
     assert {next(service)[0].status for _ in range(20)} == {"blind"}
+
+
+def numbers(text):
+    return json.loads(f"[{text}]")
+
+
+def test_a_line_and_mask_follow_a_nudge_from_where_they_were_given(hive, camera):
+    state = None
+
+    def capture(line, **aim):
+        nonlocal state
+        view = {"bee_length": 20, "entrance": line, "mask": [[20, 20, 280, 200]]}
+        config = configured(camera.parent, view, source=str(film(hive, camera, **aim)), seconds=5)
+        made = counting(config).capture(Order("scn", "2027-06-01T10:00:00.000Z", False, state))
+        state = json.loads(json.dumps(made.views))
+        return made.measurement
+
+    line, redrawn = [65, 55, 255, 55], [65, 86, 255, 86]
+    first, nudged = capture(line), capture(line, shift=(0, 30))
+    assert (first.entrance_from, nudged.entrance_from) == ("given", "followed")
+    assert numbers(nudged.entrance) == pytest.approx([65, 85, 255, 85], abs=2)
+    assert first.bees_in and nudged.bees_in == pytest.approx(first.bees_in, abs=1)
+
+    afresh = capture(redrawn, shift=(0, 30))
+    assert (numbers(afresh.entrance), afresh.entrance_from, afresh.mask) == (redrawn, "given", nudged.mask)
+    assert numbers(afresh.mask)[:2] == pytest.approx([20, 50], abs=2)
+    assert numbers(capture(redrawn).entrance) == pytest.approx(line, abs=3)
+    elsewhere = capture(redrawn, zoom=1)
+    assert (numbers(elsewhere.entrance), elsewhere.mask) == (redrawn, first.mask)

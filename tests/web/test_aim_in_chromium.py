@@ -3,6 +3,10 @@ from playwright.sync_api import expect
 from support.browser import chromium, opened, served  # noqa: F401
 
 from beepi.config.file import load_config
+from beepi.counting.settling import SettlingEntrance
+from beepi.counting.views import KnownView
+from beepi.records.store import Store
+from beepi.service.orders import VIEWS_KEY
 from beepi.sources.simulated import BEE_LENGTH
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
@@ -25,7 +29,7 @@ def aim(server):
 
 
 def button(tab, name):
-    return tab.get_by_role("button", name=name, exact=not name.startswith("Use"))
+    return tab.get_by_role("button", name=name, exact=True)
 
 
 def on_screen(tab, x, y):
@@ -69,10 +73,10 @@ def test_aiming_by_touch_on_a_phone(chromium, aim):  # noqa: F811
         assert sum(map(int, tab.locator("#figures dd").all_inner_texts()[:2])) > 0
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
         assert not load_config(file).view.entrance
-        button(tab, "Use ").tap()
+        tab.locator("[data-accept]:visible").tap()
         expect(tab.locator("#remarks")).to_contain_text("changed since")
         view = saved(tab, file)
-        assert view.entrance == pytest.approx([170, 130, 470, 130], abs=3) and view.hive_side == "top"
+        assert view.entrance == pytest.approx([170, 130, 470, 130], abs=3) and view.hive_side is None
         assert len(view.mask[0]) == 10 and view.mask[0][2:4] == pytest.approx([320, 10], abs=3)
         assert view.bee_length == pytest.approx(BEE_LENGTH, rel=0.25) and "# mine" in file.read_text()
 
@@ -115,3 +119,17 @@ def test_aiming_by_keyboard(chromium, aim):  # noqa: F811
         keys("Entrance")
         keys("Remove the line")
         assert saved(tab, file).entrance is None
+
+
+def test_what_the_service_found_is_accepted_with_a_tap(chromium, aim, tmp_path):  # noqa: F811
+    address, file = aim
+    file.write_text(file.read_text().replace('"data"', f'"{tmp_path}"'))
+    view = KnownView("a", (640, 480), entrance=SettlingEntrance(lines="130,100,510,100"))
+    with Store(load_config(file).database) as store:
+        store.remember(VIEWS_KEY, {"views": [view.as_json()], "shift": "0,10"})
+    with opened(chromium, **PHONE) as tab:
+        tab.goto(address)
+        expect(tab.locator("#entrance-help")).to_contain_text("found the entrance")
+        button(tab, "Use the found line").tap()
+        assert saved(tab, file).entrance == [130, 110, 510, 110]
+        expect(button(tab, "Use the found line")).to_be_hidden()

@@ -13,8 +13,13 @@ from support.clips import noise, write_clip
 from support.service import FAKE_CAMERA, Box
 
 from beepi.config.file import load_config
+from beepi.counting.bearings import Anchors
+from beepi.counting.settling import SettlingEntrance
+from beepi.counting.views import KnownView
+from beepi.records.store import Store
 from beepi.service.camera_turn import service_turn
 from beepi.service.locks import ServiceLock
+from beepi.service.orders import VIEWS_KEY
 from beepi.web import aim
 from beepi.web.app import create_app
 
@@ -158,3 +163,32 @@ def test_a_look_dies_with_a_server_that_loaded_nothing_heavy(box):
         finally:
             server.kill()
     wait_until(lambda: not (preview / "exe").exists())
+
+
+def service_knows(box, lines="", shift="0,0", anchors=None):
+    view = KnownView("a", (96, 64), entrance=SettlingEntrance(lines=lines), anchors=Anchors(anchors or {}))
+    config = load_config(box.config)
+    config.data_dir.mkdir(exist_ok=True)
+    with Store(config.database) as store:
+        store.remember(VIEWS_KEY, {"views": [view.as_json()], "shift": shift})
+
+
+def test_an_area_that_leaves_out_the_entrance_is_refused(box, post):
+    post("picture")
+    below = {"mask": [[[0, 30], [96, 30], [96, 64], [0, 64]]]}
+    assert "leaves out the entrance" in post("save", LINE | below).json["error"]
+    service_knows(box, lines="10,20,80,20")
+    assert "leaves out the entrance" in post("save", below).json["error"]
+    assert not load_config(box.config).view.mask
+    service_knows(box, lines="10,20,80,20", shift="0,15")
+    assert post("save", below).status_code == 200
+    assert post("save", {"entrance": [[10, 64], [80, 64]]}).status_code == 200
+
+
+def test_saving_changes_only_what_was_sent_and_leaves_a_followed_line_alone(box, post):
+    post("picture")
+    post("save", LINE)
+    service_knows(box, shift="0,9", anchors={"10,20,80,20": (0, 0)})
+    assert post("save", {"bee_length": 30}).json["entrance"] == [[10, 29], [80, 29]]
+    view = load_config(box.config).view
+    assert (view.entrance, view.hive_side, view.bee_length) == ([10, 20, 80, 20], "top", 30)

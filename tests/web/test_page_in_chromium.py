@@ -165,3 +165,16 @@ def test_a_blind_capture_is_a_gap_with_its_reason_and_a_new_view_is_marked(page,
         page.goto(address)
         expect(page.locator("#day-events")).to_contain_text("Blind: the picture is frozen")
         expect(page.locator("#day-events").get_by_text("the camera was moved")).to_have_count(1)
+
+
+def test_only_a_given_entrance_is_marked_as_a_change(page, tmp_path):
+    (tmp_path / "beepi.toml").write_text('hive = "roof"\ndata_dir = "."')
+    lines = [(None, None), ("0,1,9,1", "found"), ("0,2,9,2", "found"), ("0,3,9,3", "given")]
+    with Store(tmp_path / "beepi.db") as store:
+        for index, (line, origin) in enumerate([*lines, ("0,8,9,8", "followed")]):
+            values = {"moving_bees": 1, "entrance": line, "entrance_from": origin}
+            store.add(a_record(hive="roof", started_at=utc_text(NOON + 900 * index), **values))
+    with served(tmp_path / "beepi.toml") as address:
+        page.goto(address)
+        marks = page.locator("#day-events li", has_text="changed")
+        expect(marks).to_have_text(["11:45 View changed: entrance"])

@@ -10,8 +10,10 @@ from flask.typing import ResponseReturnValue
 from beepi.config.saving import save_view
 from beepi.errors import UsageError
 from beepi.service.camera_turn import CameraInUse, camera_turn, preview_in_child
+from beepi.service.latest_view import latest_view
 from beepi.service.orders import Camera, capture_settings
-from beepi.web.aim.geometry import Geometry, changes, for_page
+from beepi.vision.view import View
+from beepi.web.aim.geometry import Geometry, changes, check_in_sight, ends, for_page
 from beepi.web.context import config_path, current_config
 
 PATIENCE_SECONDS = 90  # for a Pi Zero 2 W with a cold SD card
@@ -34,7 +36,8 @@ blueprint.record_once(lambda setup: setup.app.extensions.update(aim=_Aiming()))
 @blueprint.get("")
 def page() -> str:
     config = current_config()
-    return render_template("aim.html", camera=config.camera, view=for_page(config.view.build()))
+    view, found = latest_view(config)
+    return render_template("aim.html", camera=config.camera, view=for_page(view), found=[*map(ends, found)])
 
 
 @blueprint.post("/picture")
@@ -44,18 +47,22 @@ def picture() -> dict[str, Any]:
 
 @blueprint.post("/test")
 def test() -> dict[str, Any]:
-    tried, saved = Geometry.parse(request.get_data()).build(), current_config().view
+    tried, saved = Geometry.parse(request.get_data()).over(View()), current_config().view
     return _preview(_TEST_TURN_SECONDS, "try_count", tried, saved.model, saved.tier1)
 
 
 @blueprint.post("/save")
 def save() -> dict[str, Any]:
-    view, aiming = Geometry.parse(request.get_data()).build(), _aiming()
+    edits, aiming = Geometry.parse(request.get_data()), _aiming()
     with aiming.saving:
         config = current_config()
         if not aiming.seen or aiming.seen[0] != capture_settings(config).camera:
             raise UsageError("take a new picture first, to check the settings against")
-        if changed := changes(config.view.build(), view, aiming.seen[1]):
+        before, found = latest_view(config)
+        view = edits.over(before)
+        if changed := changes(before, view, aiming.seen[1]):
+            if changed.keys() & {"entrance", "mask"}:
+                check_in_sight(view, found)
             save_view(config_path(), changed)
     return for_page(view)
 

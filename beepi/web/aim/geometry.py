@@ -6,9 +6,10 @@ from pydantic import Field, ValidationError
 
 from beepi.config.section import Section
 from beepi.errors import UsageError
-from beepi.vision.view import HiveSide, View
+from beepi.vision.view import Entrance, HiveSide, Polygon, View
 
 MOST_PARTS, MOST_CORNERS = 20, 100
+_STEPS_ALONG = 100
 
 Point = Annotated[list[float], Field(min_length=2, max_length=2)]
 Part = Annotated[list[Point], Field(min_length=3, max_length=MOST_CORNERS)]
@@ -17,10 +18,10 @@ Part = Annotated[list[Point], Field(min_length=3, max_length=MOST_CORNERS)]
 class Geometry(Section):
     """Any other key is refused: elsewhere the configuration can name a command."""
 
-    bee_length: float | None
-    entrance: Annotated[list[Point], Field(min_length=2, max_length=2)] | None
-    hive_side: HiveSide | None
-    mask: list[Part] = Field(max_length=MOST_PARTS)
+    bee_length: float | None = None
+    entrance: Annotated[list[Point], Field(min_length=2, max_length=2)] | None = None
+    hive_side: HiveSide | None = None
+    mask: list[Part] = Field([], max_length=MOST_PARTS)
 
     @classmethod
     def parse(cls, body: bytes) -> Self:
@@ -30,15 +31,20 @@ class Geometry(Section):
             problem = error.errors()[0]
             raise UsageError(f"{(problem['loc'] or ['the request'])[0]}: {problem['msg']}") from error
 
-    def build(self) -> View:
-        return View.parse(self.bee_length, self.entrance, self.hive_side, self.mask)
+    def over(self, view: View) -> View:
+        """What was not sent stays, since another device may have changed it."""
+        return View.parse(**for_page(view) | self.model_dump(exclude_unset=True))
+
+
+def ends(line: Entrance) -> list[list[float]]:
+    return [[line.x0, line.y0], [line.x1, line.y1]]
 
 
 def for_page(view: View) -> dict[str, Any]:
     line = view.entrance
     return {
         "bee_length": view.bee_length,
-        "entrance": line and [[line.x0, line.y0], [line.x1, line.y1]],
+        "entrance": line and ends(line),
         "hive_side": line and line.hive_side,
         "mask": [[list(corner) for corner in part] for part in view.mask],
     }
@@ -64,6 +70,31 @@ def changes(old: View, new: View, size: tuple[int, int]) -> dict[str, Any]:
     if "mask" in changed:
         changed["mask"] = [flat(part, "the mask") for part in changed["mask"]] or None
     return changed
+
+
+def check_in_sight(view: View, found: list[Entrance]) -> None:
+    """Refuse areas that hold no part of the line or, without one, of any opening that beepi found."""
+    points = [
+        (
+            line.x0 + (line.x1 - line.x0) * step / _STEPS_ALONG,
+            line.y0 + (line.y1 - line.y0) * step / _STEPS_ALONG,
+        )
+        for line in ([view.entrance] if view.entrance else found)
+        for step in range(_STEPS_ALONG + 1)
+    ]
+    if points and view.mask and not any(_holds(part, *point) for part in view.mask for point in points):
+        raise UsageError("the area leaves out the entrance; widen it, or lay the line where the entrance is")
+
+
+def _holds(polygon: Polygon, x: float, y: float) -> bool:
+    """Its edge included, since an entrance at the rim of the picture can only lie on it."""
+    inside = False
+    for (x0, y0), (x1, y1) in zip(polygon, polygon[1:] + polygon[:1], strict=True):
+        turn = (x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)
+        if turn == 0 and (x - x0) * (x - x1) + (y - y0) * (y - y1) <= 0:
+            return True
+        inside ^= (y0 > y) != (y1 > y) and (turn > 0) == (y1 > y0)
+    return inside
 
 
 def _plain(number: float) -> float:

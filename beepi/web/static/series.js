@@ -104,7 +104,10 @@ export function findChanges(rows, from) {
     if (before.tier1 !== kind.tier1) add("model", `Motion detector changed from ${before.tier1} to ${kind.tier1}`);
     if (before.revision !== kind.revision) add("model", `Way of counting changed from revision ${before.revision} to ${kind.revision}`);
     // A record without a view says nothing of where the camera pointed.
-    const differs = (key) => before[key] !== kind[key] && (key !== "view" || (before.view && kind.view));
+    const unknown = before.view && kind.view ? [] : ["view"];
+    // What follows a nudged camera stays where it was on the hive.
+    if ([before, kind].some((one) => one.entrance_from === "followed")) unknown.push("entrance", "hive_side", "mask");
+    const differs = (key) => before[key] !== kind[key] && !unknown.includes(key);
     const moved = new Set(Object.keys(VIEW).filter(differs).map((key) => VIEW[key]));
     if (moved.size) add("view", `View changed: ${[...moved].join(", ")}`);
   });

@@ -4,7 +4,7 @@ import { Editor } from "./editor.js";
 import { focusHandle, showHandles } from "./handles.js";
 import { decode, paint } from "./painting.js";
 import { Playback } from "./playback.js";
-import { centre, hasSide } from "./shapes.js";
+import { centre, hasSide, inside } from "./shapes.js";
 
 const RETRY_MS = 2000;
 const SMALL_BEE = 20;
@@ -14,6 +14,7 @@ const all = (selector) => document.querySelectorAll(selector);
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 let saved = JSON.parse($("aim").dataset.view);
+let found = JSON.parse($("aim").dataset.found);
 let [tool, still, playback, looking] = ["entrance", null, null, false];
 const editor = new Editor(saved, (focus) => {
   say("save-note", same(editor.view, saved) ? "" : "Not saved yet");
@@ -60,6 +61,8 @@ async function take(seen, view) {
   if (!same(seen.size, editor.size)) editor.stopMeasuring();
   [still, editor.size] = [seen.picture, seen.size];
   $("stage").style.setProperty("--aspect", seen.size[0] / seen.size[1]);
+  if (seen.found?.length) found = seen.found;
+  found = found.map((line) => line.map((point) => inside(point, seen.size)));
   playback?.pause();
   playback = seen.frames ? new Playback(seen, view, renderPicture) : null;
   startPlaying();
@@ -73,7 +76,8 @@ function render() {
   const { entrance, hive_side, mask, bee_length } = editor.view;
   const estimate = Math.round(playback?.test.estimate ?? 0);
   const shown = {
-    "add-line": !entrance, "no-line": !entrance, "remove-line": entrance, sides: entrance,
+    "add-line": !entrance, "use-found": found.length === 1 && !same(found[0], entrance),
+    "remove-line": entrance, sides: entrance,
     "no-mask": !mask.length, "some-mask": mask.length, "remove-area": mask.length, "remove-corner": mask.length,
     automatic: bee_length, estimate: !estimate, "small-bees": (bee_length || estimate || SMALL_BEE) < SMALL_BEE,
     "no-test": !playback, result: playback,
@@ -89,6 +93,7 @@ function render() {
     button.hidden = !estimate || estimate === bee_length;
     button.textContent = `Use ${estimate} px`;
   }
+  $("entrance-help").textContent = entranceHelp(entrance);
   $("tools").disabled = !still;
   $("stage").setAttribute("aria-busy", looking);
   $("look").disabled = $("test").disabled = $("estimate").disabled = looking;
@@ -104,6 +109,13 @@ function render() {
   $("test").textContent = playback ? "Test again" : "Run a test";
   if (playback) renderResult();
   renderPicture();
+}
+
+function entranceHelp(line) {
+  if (line) return "Lay the line along the opening where bees go in and out. Near is good enough.";
+  if (found.length > 1) return `beepi found ${found.length} openings, at the dashed lines, and counts bees in and out at each.`;
+  if (found.length) return "beepi found the entrance at the dashed line, and counts bees in and out there.";
+  return "beepi finds the entrance once it has seen enough bees use it. To count in and out sooner, add a line.";
 }
 
 function renderResult() {
@@ -122,15 +134,18 @@ function renderPicture() {
   if (!still) return;
   const { size, part, view, ruler } = editor;
   const test = tool === "test" && playback ? { ...playback.scene, view: playback.view } : {};
-  paint($("canvas"), { picture: still, size, part, view, ruler, ...test });
+  paint($("canvas"), { picture: still, size, part, view, ruler, found, ...test });
   showHandles($("handles"), editor.handles(tool), part);
   $("frame").value = playback?.at ?? 0;
 }
 
 async function save() {
   const view = editor.view;
-  const { error } = await post("save", view);
-  if (!error) saved = view;
+  // Only what was changed here, so that what another device saved meanwhile stays.
+  const edited = [["entrance", "hive_side"], ["mask"], ["bee_length"]].filter((keys) => keys.some((key) => !same(view[key], saved[key])));
+  const { error, ...now } = await post("save", Object.fromEntries(edited.flat().map((key) => [key, view[key]])));
+  if (!error) saved = { ...view, ...now };
+  if (!error && editor.view === view) editor.set(saved);
   say("save-note", error ? `Not saved: ${error}` : "Saved. It applies from the next capture.", error ? "bad" : "good");
   render();
 }
@@ -152,9 +167,10 @@ const actions = {
     playback?.pause();
     startPlaying();
   },
+  "#use-found": () => editor.set({ entrance: found[0], hive_side: null }, "Line"),
   "#add-line": () => editor.addLine(),
   "#remove-line": () => editor.set({ entrance: null, hive_side: null }),
-  "[data-side]": (button) => editor.set({ hive_side: button.dataset.side }),
+  "[data-side]": (button) => editor.set({ hive_side: button.dataset.side === editor.view.hive_side ? null : button.dataset.side }),
   "#add-area": () => editor.addArea(),
   "#remove-area": () => editor.removeArea(),
   "#remove-corner": () => editor.removeCorner(),

@@ -38,7 +38,7 @@ export class Editor {
   }
 
   addLine() {
-    this.set({ entrance: [this.#at(0.2, 0.3), this.#at(0.8, 0.3)], hive_side: "top" }, "Line");
+    this.set({ entrance: [this.#at(0.2, 0.3), this.#at(0.8, 0.3)], hive_side: null }, "Line");
   }
 
   addArea() {
@@ -96,7 +96,7 @@ export class Editor {
 
   #setLine(line) {
     const { entrance, hive_side } = this.view;
-    if (distance(line)) this.set({ entrance: line, hive_side: sideAfterTurn(entrance, hive_side, line) });
+    if (distance(line)) this.set({ entrance: line, hive_side: hive_side && sideAfterTurn(entrance, hive_side, line) });
   }
 
   #setArea(area, corners, focus) {

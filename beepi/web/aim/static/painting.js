@@ -6,7 +6,7 @@ const LINE = "#ff66ff";
 const MARKS = { moving: "#3ce63c", still: "#28aaff", rejected: "#ff4c4c" };
 
 /** `part` is the [left, top, width, height] of the picture that fills the canvas. */
-export function paint(canvas, { picture, size, part, view, ruler, marks = [], passages = [] }) {
+export function paint(canvas, { picture, size, part, view, ruler, found, marks = [], passages = [] }) {
   const { clientWidth: width, clientHeight: height } = canvas;
   canvas.width = width * devicePixelRatio;
   canvas.height = height * devicePixelRatio;
@@ -48,8 +48,11 @@ export function paint(canvas, { picture, size, part, view, ruler, marks = [], pa
   }
   for (const area of areas) stroke(area, "#fff", 1.5);
 
-  if (view.entrance && !ruler) {
-    stroke(path(view.entrance), LINE, 3);
+  pen.setLineDash([8, 6]);
+  for (const line of ruler ? [] : found) stroke(path(line), LINE, view.entrance ? 1.5 : 3);
+  pen.setLineDash([]);
+  if (view.entrance && !ruler) stroke(path(view.entrance), LINE, 3);
+  if (view.hive_side && !ruler) {
     const [x, y] = at(centre(view.entrance));
     const [dx, dy] = towardsHive(view.entrance, view.hive_side);
     label("HIVE", x + 42 * dx, y + 28 * dy);

@@ -50,7 +50,7 @@ export class Playback {
       `${motions} motions in ${Math.round(seconds * 10) / 10} s.`,
       this.test.estimate ? "" : "Too few bees flew to estimate their length.",
       dropped_frames > MOSTLY_DROPPED * seconds * fps ? `The box lost ${dropped_frames} frames.` : "",
-      reason ? `The footage was cut short or damaged: ${reason}.` : "",
+      reason ? `Note: ${reason}.` : "",
     ].join(" ");
   }
 }
