@@ -15,6 +15,7 @@ from beepi.vision.detections import POSSIBLE_EVIDENCE, Detection, bee_column, on
 from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.finder import Finder, Found
 from beepi.vision.frame import Frame
+from beepi.vision.journeys import Logbook
 from beepi.vision.local_prior import LocalPrior
 from beepi.vision.motions import HINDSIGHT_SECONDS, Judgement, UsualLength, judge
 from beepi.vision.passages import PassageFinder
@@ -64,12 +65,12 @@ class Counter:
         self._on_frame, self._size, self._earlier = on_frame, size, earlier
         self._known = known or EntranceEvidence()
         self._sight = Sight()
-        self._counts = Counts(passages=[] if view.entrance else None)
+        self._counts = Counts()
         self._tracker = Tracker()
         self._pending: deque[_Pending] = deque()
         self._finder: Finder | None = None
-        self._passages: PassageFinder | None = None
-        self._last_time = -math.inf
+        self._logbook = Logbook()
+        self._first_time, self._last_time = math.inf, -math.inf
         self._usual_length = UsualLength()
         self._judged: list[tuple[int, list[Sighting]]] = []
 
@@ -93,13 +94,10 @@ class Counter:
         self._finder = None  # frees its pictures
         while self._pending:
             self._judge(self._pending.popleft())
-        if self._passages:
-            for track in self._tracker.tracks:
-                self._passages.close(track, self._last_time)
-            self._counts.passages = sorted(self._passages.passages)
-            self._counts.openings = [self._view.entrance] if self._view.entrance else []
-        else:
-            self._counts.no_passages_reason = "the entrance has not been found yet"
+        if self._size:
+            seconds = self._first_time, self._last_time
+            passages = PassageFinder(self._view, self._bee_length, self._size, self._fps, seconds)
+            passages.fill(self._counts, self._logbook.finish(), self._known)
         self._count_lost_frames()
         self._deliver(started)
         return self._counts
@@ -112,12 +110,10 @@ class Counter:
 
     def _start(self, size: tuple[int, int]) -> Finder:
         finder = Finder(self._classifier, self._view, size, self._fps, self._tier1, self._tracker.walkers)
-        self._finder, self._shrinker = finder, finder.shrinker
+        self._finder, self._shrinker, self._size = finder, finder.shrinker, size
         self._sight = Sight(self._bee_length / max(size), self._earlier)
         self._local_prior = LocalPrior(complex(*size) / self._bee_length, self._fps)
         self._mask = self._view.draw_mask(size, size) if self._view.mask else None
-        if self._view.entrance:
-            self._passages = PassageFinder(self._view.entrance, finder.shrinker, self._bee_length)
         return finder
 
     def _in_order(self, frame: Frame) -> Frame:
@@ -127,7 +123,7 @@ class Counter:
             frame = replace(frame, time=self._last_time + 1 / self._fps)
         elif periods < math.inf:
             self._counts.dropped_frames += max(round(periods) - 1, 0)
-        self._last_time = frame.time
+        self._first_time, self._last_time = min(self._first_time, frame.time), frame.time
         return frame
 
     def _take(self, run: list[Found]) -> None:
@@ -154,21 +150,20 @@ class Counter:
     def _judge(self, pending: _Pending) -> None:
         sightings = []
         for track, step in pending.linked:
-            if self._mask is not None and not self._inside_mask(self._mask, step.seen):
-                continue
             judgement = judge(track, step, self._usual_length.length, self._fps)
             if self._tier1 != "fast":
                 judgement = judgement._replace(state="moving" if step.seen.evidence > 0 else "rejected")
+            if judgement.state != "rejected":  # also just past the mask, where a bee has not vanished
+                self._logbook.follow(track.id, step, self._fps)
+            if self._mask is not None and not self._inside_mask(self._mask, step.seen):
+                continue
             if judgement.state == "moving":
                 self._tally(judgement)
                 self._sight.note_bee(pending.time, judgement.evidence)
-            if self._passages and judgement.state != "rejected":
-                self._passages.follow(track, step)
             if self._on_frame:
                 sightings.append(self._sighting(step.seen, judgement, track.id))
-        if self._passages:
-            for track in pending.ended:
-                self._passages.close(track, pending.time)
+        for track in pending.ended:
+            self._logbook.close(track.id)
         if self._on_frame:
             sightings += [
                 self._sighting(seen, Judgement("rejected", seen.evidence)) for seen in pending.rejected

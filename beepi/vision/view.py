@@ -118,6 +118,14 @@ class View:
         if self.mask and not self.draw_mask(size, size).any():
             raise UsageError(f"the mask lies outside {picture}")
 
+    def hides(self, line: Entrance, size: tuple[int, int]) -> bool:
+        """The mask leaves out the whole line."""
+        import numpy as np
+
+        ends = np.linspace((line.x0, line.y0), (line.x1, line.y1), 100)
+        x, y = ends.clip(0, np.subtract(size, 1)).astype(int).T
+        return not self.draw_mask(size, size)[y, x].any()
+
     def draw_mask(self, source_size: tuple[int, int], size: tuple[int, int]) -> "np.ndarray":
         """The mask at `size`: 255 where bees are counted."""
         import cv2

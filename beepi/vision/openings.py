@@ -1,0 +1,90 @@
+"""Fit openings to the places where bees on foot appear and vanish. Places are x + iy, in bee lengths."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+WIDTH = 0.3  # how far from an opening's line its bees are last seen
+REACH = 1.0  # the same at most, in a crowd
+SURROUNDINGS = 3.0
+FEWEST_ENDS = 10
+CONTRAST = 2.5  # how much denser the ends are at an opening than around it
+LEAST_SHARE = 0.3  # of the busiest opening's ends, for another one
+SPARSEST = 0.03  # a slot goes on while each bee length of it has this share of the ends
+HINT_ERROR = 1.5
+EDGE = 0.75
+ANGLES, STEP = 36, 0.1
+
+
+class Opening(NamedTuple):
+    """A line along it. That of a round hole is short."""
+
+    start: complex
+    end: complex
+
+    def nearest(self, places: np.ndarray) -> np.ndarray:
+        along = self.end - self.start
+        return self.start + along * ((places - self.start) / along).real.clip(0, 1)
+
+    def distance(self, places: np.ndarray) -> np.ndarray:
+        return abs(places - self.nearest(places))
+
+    def area(self, reach: float) -> float:
+        return reach * (2 * abs(self.end - self.start) + math.pi * reach)
+
+
+def find_openings(ends: np.ndarray, corner: complex) -> list[Opening]:
+    """Busiest first. Bees also just walk out of the picture, so its edge is one only if there is no other."""
+    margins = np.min([ends.real, ends.imag, (corner - ends).real, (corner - ends).imag], axis=0)
+    return _sure_openings(ends[margins > EDGE]) or _sure_openings(ends)[:1]
+
+
+def follow_hint(hint: Opening, ends: np.ndarray) -> Opening:
+    """Move a line sideways, to where the bees vanish."""
+    length = abs(hint.end - hint.start)
+    heading = (hint.end - hint.start) / length
+    turned = (ends - hint.start) / heading
+    beside = turned.imag[abs(turned.real - length / 2) < length / 2 + REACH]
+    offsets = np.arange(-2 * HINT_ERROR, 2 * HINT_ERROR, STEP)
+    support = _closeness(beside - offsets[:, None]).sum(axis=1) * np.exp(-((offsets / HINT_ERROR) ** 2) / 2)
+    if support.max() < 0.5:
+        return hint
+    shift = 1j * heading * float(offsets[support.argmax()])
+    return Opening(hint.start + shift, hint.end + shift)
+
+
+def _sure_openings(ends: np.ndarray) -> list[Opening]:
+    openings, fewest = [], float(FEWEST_ENDS)
+    while len(ends) >= fewest:
+        opening = _densest(ends)
+        distances = opening.distance(ends)
+        at, around = (distances < REACH).sum(), (distances < SURROUNDINGS).sum()
+        area = opening.area(REACH)
+        if at < fewest or at / area < CONTRAST * (around - at) / (opening.area(SURROUNDINGS) - area):
+            break
+        openings.append(opening)
+        ends, fewest = ends[distances >= SURROUNDINGS], max(fewest, LEAST_SHARE * at)
+    return openings
+
+
+def _densest(ends: np.ndarray) -> Opening:
+    """Of all stretches of all lines, the one with the most ends on it, less a price for its length."""
+    best, opening = -1.0, Opening(0, 1)
+    for heading in np.exp(1j * np.pi * np.arange(ANGLES) / ANGLES):
+        turned = np.sort(ends / heading)
+        offsets = np.unique((turned.imag / STEP).round()) * STEP
+        weights = _closeness(turned.imag - offsets[:, None])
+        upto = weights.cumsum(axis=1) - SPARSEST * len(ends) * turned.real
+        before = upto - weights
+        worth = upto - np.minimum.accumulate(before, axis=1)
+        row, last = np.unravel_index(worth.argmax(), worth.shape)
+        if worth[row, last] > best:
+            span = turned.real[before[row, : last + 1].argmin()] - WIDTH, turned.real[last] + WIDTH
+            best = worth[row, last]
+            opening = Opening(*(complex(along, offsets[row]) * complex(heading) for along in span))
+    return opening
+
+
+def _closeness(distances: np.ndarray) -> np.ndarray:
+    return np.exp(-((distances / WIDTH) ** 2) / 2)
