@@ -21,6 +21,7 @@ from beepi.vision.detections import bee_column
 from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.finder import OPENING_SECONDS
 from beepi.vision.frame import Frame
+from beepi.vision.passages import LOWEST_FPS
 from beepi.vision.results import Counts
 from beepi.vision.sight import is_dark
 from beepi.vision.tier1 import check_tier1
@@ -110,8 +111,7 @@ class Analyser:
             if measurement.motions is None:  # null counts have no rows behind them
                 spool.clear()
                 counts.passages, counts.entrance_evidence = None, EntranceEvidence()
-            elif counts.passages is None and (bearings.view.entrance or bearings.known or outputs.passages):
-                # Only where they were expected: an entrance that is yet to be found is no news.
+            elif counts.passages is None and (outputs.passages or _is_news(bearings, counts, stream.fps)):
                 reasons = measurement.reason, f"no bees in and out: {counts.no_passages_reason}"
                 measurement = replace(measurement, reason="; ".join(filter(None, reasons)))
             self.evidence = counts.entrance_evidence
@@ -202,6 +202,11 @@ def _entrance_used(bearings: Bearings, counts: Counts) -> dict[str, Any]:
         lines, side = describe_lines(counts.openings), counts.openings[0].hive_side
         used |= {"entrance": lines, "hive_side": side, "entrance_from": "found"}
     return used | {"entrance_from": "followed"} if bearings.followed and used["entrance"] else used
+
+
+def _is_news(bearings: Bearings, counts: Counts, fps: float) -> bool:
+    """That passages are null. It is not, while the entrance is only yet to be found."""
+    return bool(bearings.view.entrance or bearings.known or (counts.motions and fps < LOWEST_FPS))
 
 
 def _reported(frames: Iterator[Frame], progress: Progress) -> Iterator[Frame]:

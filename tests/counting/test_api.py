@@ -58,6 +58,7 @@ def test_motions_and_passages_name_their_tracks(counted):
     moving = [{key: row[key] for key in motions[0]} for row in tracks if row["state"] == "moving"]
     assert moving == motions and record.entrance_from == "given"
     assert len({(row["frame"], row["track"]) for row in tracks}) == len(tracks)
+    assert {row["track"] for row in passages} <= {row["track"] for row in tracks}
 
 
 def test_passages_without_an_entrance_are_null_and_explained_when_asked_for(tmp_path):
@@ -66,6 +67,11 @@ def test_passages_without_an_entrance_are_null_and_explained_when_asked_for(tmp_
     plain, asked = beepi.count(clip), beepi.count(clip, passages=table)
     assert (plain.bees_in, plain.entrance, plain.entrance_from, plain.reason) == (None,) * 4
     assert (asked.status, asked.bees_in, csv_rows(table)) == ("ok", None, []) and "entrance" in asked.reason
+
+
+def test_a_rate_too_low_for_passages_is_told_without_a_line(hive_clip):
+    record = beepi.count(hive_clip, bee_length=BEE_LENGTH, fps=8)
+    assert (record.status, record.bees_in) == ("ok", None) and "frames a second" in record.reason
 
 
 def test_the_annotated_video_suits_a_browser_and_rings_the_motions(counted):

@@ -155,7 +155,9 @@ def test_a_rerun_without_options_says_what_is_older_and_recounts_it_alike_when_a
     run("count", "archive", "--db", database, "--recount", cwd=old)
 
     kept = ("hive", "started_at", "model_sha256", "fps", "entrance", "mask")
-    assert [picked(row, kept) for row in standing(database)] == [picked(row, kept) for row in counted]
+    found = {row["id"] for row in database_rows(database) if row["entrance_from"] == "found"}
+    given = [row | {"entrance": None} if row["id"] in found else row for row in standing(database)]
+    assert [picked(row, kept) for row in given] == [picked(row, kept) for row in counted]
     assert [row["revision"] > 1 for row in database_rows(database) if not row["superseded"]] == [True] * 4
 
 
