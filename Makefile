@@ -6,6 +6,8 @@ SHARED ?= ../shared
 TORCH_INDEX ?=
 
 BIN := $(VENV)/bin
+# The trackers that beepi is compared with bring another OpenCV, which would overwrite beepi's.
+BENCH_VENV := $(VENV)-bench
 CONSTRAINTS := constraints.txt
 INSTALL_PINNED := $(BIN)/pip install --quiet $(addprefix --constraint=,$(CONSTRAINTS))
 INSTALL_TORCH := $(if $(TORCH_INDEX),$(INSTALL_PINNED) --index-url "$(TORCH_INDEX)" torch)
@@ -41,12 +43,13 @@ format: $(VENV)/.installed-dev ## Format the code
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-bench: $(VENV)/.installed-dev ## Measure every speed and accuracy figure, with the clips in SHARED
-	scripts/install-system-packages.sh mosquitto chromium
+bench: $(VENV)/.installed-dev $(BENCH_VENV)/.installed-bench ## Measure every speed and accuracy figure, with the clips in SHARED
+	scripts/install-system-packages.sh mosquitto chromium libgl1
 	$(BIN)/python scripts/bench_solar.py
 	$(BIN)/python scripts/bench_page.py
 	$(BIN)/python scripts/bench_archive.py
 	$(BIN)/python scripts/bench_fleet.py
+	$(BENCH_VENV)/bin/python scripts/bench_tracks.py "$(SHARED)"
 	$(BIN)/python scripts/bench.py "$(SHARED)"
 
 soak: $(VENV)/.installed-dev ## Run the service through thousands of captures, faults and kills
@@ -65,10 +68,10 @@ scn: $(VENV)/.installed-train ## Rebuild the shipped network from the stills in 
 	$(BIN)/beepi train scn --data "$(or $(DATA),$(error name the folder: make scn DATA=FOLDER))" \
 		--crops 1200000 --epochs 20 --out runs/scn
 
-$(BIN)/pip:
+$(BIN)/pip $(BENCH_VENV)/bin/pip: %/bin/pip:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "beepi needs Python 3.11 or later")'
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/install-system-packages.sh python3-venv
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -m venv $*
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
@@ -84,3 +87,7 @@ $(VENV)/.installed-dev: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
 	$(INSTALL_PINNED) --editable '.[cluster,train,dev]'
 	$(INSTALL_PINNED) --no-deps picamera2
 	touch $@ $(VENV)/.installed $(VENV)/.installed-train
+
+$(BENCH_VENV)/.installed-bench: pyproject.toml | $(BENCH_VENV)/bin/pip
+	$(BENCH_VENV)/bin/pip install --quiet --editable '.[bench]'
+	touch $@

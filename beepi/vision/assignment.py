@@ -38,7 +38,7 @@ def _make_room(
     while True:
         heappush(queue, (loss_without, _NOTHING, row, held))
         for gain, column in gains[row]:
-            if column not in reached:
+            if gain > 0 and column not in reached:
                 heappush(queue, (loss_without - gain + prices.get(column, 0.0), column, row, held))
         loss, column, row, held = heappop(queue)
         while column in reached:

@@ -1,35 +1,49 @@
 """Link detections of the same bee across frames.
 
-Each track is a Kalman filter whose doubt is the same in every direction, so it is three numbers.
+Each track is a Kalman filter whose doubt is the same in every direction, and grows with speed and absence.
+This runs for every bee in every frame, so it keeps to plain numbers and few calls.
 """
 
-import math
 from bisect import bisect
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
+from math import expm1, log, log1p, sqrt
 from typing import NamedTuple
 
-from beepi.vision.assignment import assign
+from beepi.vision.assignment import Options, assign
 from beepi.vision.detections import Detection
 
 TICK = 1 / 24
 """Speeds are in bee lengths per tick, whatever the frame rate."""
 
 MEMORY_SECONDS = 0.55  # enough to look both ways from a step that is being judged
-FLYING_PATIENCE, WALKING_PATIENCE = 0.15, 0.7  # seconds unseen before a track ends
-WALKING_SPEED = 0.25
+OPENING_SECONDS = 0.07  # over which the velocity that a track starts with is measured
+WALKING_SPEED = 0.3
+COASTING = 20.0  # the ticks in which a velocity is half forgotten
 # Variances, in bee lengths and ticks.
-PLACE_NOISE = 0.006
-UNKNOWN_SPEED = 0.6
-SWERVE, SWERVE_PER_SPEED = 0.0005, 0.15
-WALK_TICKS, FLIGHT_TICKS = 4.0, 15.0  # for how long a bee keeps its velocity
-TAIL = 4.0  # Student's degrees of freedom: bees start and stop far more sharply than a Gaussian allows
-SURPRISE = 4.0
-# Log-likelihoods.
-LINK_GAIN = 5.0
-MISSED_COST, UNLIKE_COST = 1.0, 0.15
+PLACE_NOISE = 0.009  # of a detection of the usual length
+UNKNOWN_SPEED = 0.4
+WANDER, SWERVE = 0.0015, 0.35  # the second as a share of the squared speed
+# Log-odds against a link.
+MISSED_COST, NEW_COST, UNLIKE_COST = 0.3, 0.7, 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Gait:
+    patience: float
+    """Seconds unseen before a track ends."""
+    tail: float
+    """Student's degrees of freedom, for where the bee turns up. The fewer, the more often it is far off."""
+    odds: float
+    """The log-odds of a link where the doubt is one bee length."""
+    absence_cost: float
+    """For each second unseen."""
+
+
+WALK = Gait(patience=0.7, tail=12.0, odds=3.8, absence_cost=11.0)
+FLIGHT = Gait(patience=0.15, tail=1.0, odds=4.5, absence_cost=3.0)
 
 
 @dataclass(slots=True)
@@ -55,66 +69,71 @@ class Piece(NamedTuple):
     evidence: float
 
 
-@dataclass(eq=False, slots=True)
+Estimate = tuple[complex, complex, float, float, float]
+"""A place and a velocity; the variance of the place, their covariance, and the variance of the velocity."""
+
+
 class Track:
-    id: int
-    steps: deque[Step]
-    """Only the latest, MEMORY_SECONDS of those before it, and one more."""
-    place: complex
-    evidence: float
-    """A running mean."""
-    first: End
-    velocity: complex = 0j
-    hits: int = 1
-    walking: bool = False
-    doubt: tuple[float, float, float] = field(default_factory=lambda: (PLACE_NOISE, 0.0, UNKNOWN_SPEED))
-    """The variance of the place, its covariance with the velocity, and the variance of that."""
+    __slots__ = (
+        "_estimate",
+        "_first",
+        "_opening_ends",
+        "evidence",
+        "gait",
+        "hits",
+        "id",
+        "noise",
+        "steps",
+        "time",
+    )
+
+    def __init__(self, id: int, step: Step) -> None:
+        seen = step.seen
+        self.id, self.time, self.hits, self.gait = id, step.time, 1, FLIGHT
+        self.steps = deque([step])
+        """Only the latest, MEMORY_SECONDS of those before it, and one more."""
+        self.evidence = seen.evidence
+        """A running mean."""
+        self.noise = PLACE_NOISE * max(seen.length, 1.0) ** 2
+        self._first, self._opening_ends = End(step.time, seen.place, 0j), step.time + OPENING_SECONDS
+        self._estimate: Estimate = seen.place, 0j, self.noise, 0.0, UNKNOWN_SPEED
 
     def piece(self) -> Piece:
-        last = End(self.steps[-1].time, self.place, self.velocity)
-        return Piece(self.id, self.first, last, self.hits, self.evidence)
+        return Piece(self.id, self._first, End(self.time, *self._estimate[:2]), self.hits, self.evidence)
 
-    def forecast(self, time: float) -> tuple[complex, complex, float, float, float]:
-        """The place, the velocity and the doubt."""
-        ticks = (time - self.steps[-1].time) / TICK
-        velocity = self.velocity
-        place_doubt, shared, speed_doubt = self.doubt
-        kept = 1 / (1 + ticks / (WALK_TICKS if self.walking else FLIGHT_TICKS))
+    def forecast(self, time: float) -> Estimate:
+        place, velocity, doubt, shared, speed_doubt = self._estimate
+        ticks, speed = (time - self.time) / TICK, abs(velocity)
+        kept = 1.0 / (1.0 + ticks / COASTING)
         travel = ticks * kept
-        swerve = (SWERVE + SWERVE_PER_SPEED * abs(velocity) ** 2) * ticks
-        return (
-            self.place + velocity * travel,
-            velocity * kept,
-            place_doubt + travel * (2 * shared + travel * (speed_doubt + swerve / 3)),
-            kept * (shared + travel * speed_doubt) + swerve * travel / 2,
-            kept * kept * speed_doubt + swerve,
-        )
+        speed_doubt += SWERVE * speed * speed * ticks
+        carried = shared + travel * speed_doubt
+        doubt += travel * (shared + carried) + WANDER * ticks
+        return place + velocity * travel, velocity * kept, doubt, kept * carried, kept * kept * speed_doubt
 
-    def extend(self, step: Step, forecast: tuple[complex, complex, float, float, float]) -> None:
-        place, velocity, place_doubt, shared, speed_doubt = forecast
-        miss = step.seen.place - place
-        surprise = abs(miss) ** 2 / (SURPRISE * (place_doubt + PLACE_NOISE))
-        if surprise > 1:  # it took off or stopped, so its past says less
-            place_doubt, shared, speed_doubt = (
-                place_doubt * surprise,
-                shared * surprise,
-                speed_doubt * surprise,
-            )
-        spread = place_doubt + PLACE_NOISE
-        follow, steer = place_doubt / spread, shared / spread
-        self.place, self.velocity = place + follow * miss, velocity + steer * miss
-        self.doubt = follow * PLACE_NOISE, steer * PLACE_NOISE, speed_doubt - steer * shared
+    def extend(self, step: Step, forecast: Estimate) -> None:
+        place, velocity, doubt, shared, speed_doubt = forecast
+        seen, steps, noise = step.seen, self.steps, self.noise
+        miss, spread = seen.place - place, doubt + noise
+        follow, steer = doubt / spread, shared / spread
+        velocity += miss * steer
+        self._estimate = (
+            place + miss * follow,
+            velocity,
+            follow * noise,
+            steer * noise,
+            speed_doubt - steer * shared,
+        )
         self.hits = hits = self.hits + 1
-        self.walking = hits > 2 and abs(self.velocity) < WALKING_SPEED
-        self.evidence += (step.seen.evidence - self.evidence) / (hits if hits < 8 else 8)
-        if hits <= 3:
-            self.first = self.first._replace(velocity=self.velocity)
+        self.evidence += (seen.evidence - self.evidence) / (hits if hits < 8 else 8)
+        self.gait = WALK if hits > 2 and abs(velocity) < WALKING_SPEED else FLIGHT
+        if self.time < self._opening_ends:
+            self._first = End(self._first.time, self._first.place, velocity)
         # Forget first: after dropped frames, steps from long before this one are still to be judged.
-        steps = self.steps
-        forgotten = steps[-1].time - MEMORY_SECONDS
-        while len(steps) > 1 and steps[1].time < forgotten:
+        while len(steps) > 1 and steps[1].time < self.time - MEMORY_SECONDS:
             steps.popleft()
         steps.append(step)
+        self.time = step.time
 
 
 class Tracker:
@@ -125,55 +144,62 @@ class Tracker:
 
     def walkers(self) -> Iterator[complex]:
         """Where the bees on foot were last seen."""
-        return (track.steps[-1].seen.place for track in self.tracks if track.walking and track.evidence > 0)
+        return (
+            track.steps[-1].seen.place for track in self.tracks if track.gait is WALK and track.evidence > 0
+        )
 
     def retire(self) -> list[Track]:
         """Remove and return the tracks that have been out of sight for too long."""
         live: list[Track] = []
         ended: list[Track] = []
         for track in self.tracks:
-            patience = WALKING_PATIENCE if track.walking else FLYING_PATIENCE
-            (ended if self._time - track.steps[-1].time > patience else live).append(track)
+            (ended if self._time - track.time > track.gait.patience else live).append(track)
         self.tracks = live
         return ended
 
     def link(self, frame: int, time: float, detections: list[Detection]) -> list[tuple[Track, Step]]:
-        forecasts = [track.forecast(time) for track in self.tracks] if detections else []
-        owners = assign(self._gains(forecasts, detections))
+        tracks = self.tracks
+        forecasts = [track.forecast(time) for track in tracks] if detections else []
+        owners = assign(self._odds(forecasts, detections)) if forecasts else {}
         self._time = time
         linked = []
-        for index, seen in enumerate(detections):
+        for column, seen in enumerate(detections):
             step = Step(frame, time, seen)
-            if (row := owners.get(index)) is None:
-                track = Track(
-                    next(self._ids), deque([step]), seen.place, seen.evidence, End(time, seen.place, 0j)
-                )
-                self.tracks.append(track)
-            else:
-                track = self.tracks[row]
+            if column in owners:
+                row = owners[column]
+                track = tracks[row]
                 track.extend(step, forecasts[row])
+            else:
+                track = Track(next(self._ids), step)
+                tracks.append(track)
             linked.append((track, step))
         return linked
 
-    def _gains(self, forecasts: list, detections: list[Detection]) -> list[list[tuple[float, int]]]:
-        """For each track, the log-odds that each detection nearby is its bee and not a new one."""
-        ordered = sorted([(seen.place.real, column, seen.place) for column, seen in enumerate(detections)])
-        across = [x for x, _, _ in ordered]
-        power = TAIL / 2 + 1
-        gains = []
-        for track, (expected, _, doubt, _, _) in zip(self.tracks, forecasts):
-            spread = doubt + PLACE_NOISE
-            best = LINK_GAIN - math.log(spread)
-            if track.steps[-1].time < self._time:
-                best -= MISSED_COST
+    def _odds(self, forecasts: list[Estimate], detections: list[Detection]) -> list[Options]:
+        """For each track, the log-odds that each detection in reach is its bee and not a new one.
+
+        Unlike evidence counts against it, so that a bee does not swap with its shadow.
+        """
+        across = [seen.place.real for seen in detections]
+        down = [seen.place.imag for seen in detections]
+        order = sorted(range(len(detections)), key=across.__getitem__)
+        across.sort()
+        rows: list[Options] = []
+        for track, (expected, _, doubt, _, _) in zip(self.tracks, forecasts, strict=True):
+            gait, spread = track.gait, doubt + track.noise
+            best = gait.odds - log(spread) - NEW_COST / track.hits
+            if track.time < self._time:
+                best -= MISSED_COST + gait.absence_cost * (self._time - track.time)
             options = []
-            if best > 0:
-                scale = TAIL * spread
-                reach = math.sqrt(scale * math.expm1(best / power))
-                x = expected.real
-                for _, column, place in ordered[bisect(across, x - reach) : bisect(across, x + reach)]:
-                    if (apart := abs(place - expected)) < reach:
-                        unlike = UNLIKE_COST * abs(track.evidence - detections[column].evidence)
-                        options.append((best - power * math.log1p(apart * apart / scale) - unlike, column))
-            gains.append(options)
-        return gains
+            if best > 0.0:
+                scale, power = gait.tail * spread, gait.tail / 2.0 + 1.0
+                x, y, reach = expected.real, expected.imag, sqrt(scale * expm1(best / power))
+                top, bottom = y - reach, y + reach
+                for column in order[bisect(across, x - reach) : bisect(across, x + reach)]:
+                    if top < down[column] < bottom:
+                        seen = detections[column]
+                        apart = abs(seen.place - expected)
+                        unlike = UNLIKE_COST * abs(track.evidence - seen.evidence)
+                        options.append((best - power * log1p(apart * apart / scale) - unlike, column))
+            rows.append(options)
+        return rows
