@@ -66,13 +66,13 @@ def main() -> None:
     run_script("Accuracy, bee length estimated", score, "--auto")
     run_script("Hard clips, bee length estimated", score, str(folder / "data/hard"), "--auto")
     for seed in "01":
-        options = "--only", "picture,timing,settings,blind,quiet", "--seed", seed
+        varied = "--only", "picture,timing,settings,blind,quiet", "--seed", seed
         for clips in ([], [str(folder / "data/hard"), "--clips", "dappled"]):
             run_script(
                 f"The same bees in other footage, seed {seed}",
                 folder / "steady.py",
                 *clips,
-                *options,
+                *varied,
                 may_miss=True,
             )
     compare_models(score)
