@@ -153,8 +153,8 @@ class Counter:
             judgement = judge(track, step, self._usual_length.length, self._fps)
             if self._tier1 != "fast":
                 judgement = judgement._replace(state="moving" if step.seen.evidence > 0 else "rejected")
-            if judgement.state != "rejected":  # also just past the mask, where a bee has not vanished
-                self._logbook.follow(track.id, step, self._fps)
+            # Also just past the mask, so that a bee which walks out of it does not seem to vanish inside.
+            self._logbook.follow(track.id, step, judgement.state != "rejected", self._fps)
             if self._mask is not None and not self._inside_mask(self._mask, step.seen):
                 continue
             if judgement.state == "moving":

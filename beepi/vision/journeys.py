@@ -1,17 +1,17 @@
 """Keep the little that hindsight needs of every track: where it began and ended, and how far it ranged."""
 
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from beepi.vision.joining import join
 from beepi.vision.tracks import TICK, End, Piece, Step
 
-# A track is cut where its bee was unseen and turned up elsewhere. It may be two bees: one went in, one came out.
-UNSEEN_SECONDS, ELSEWHERE = 0.14, 0.3
-FEWEST_HITS = 3
-VELOCITY_TICKS = 2
+# A track is cut where its bee was gone, or was unseen and turned up elsewhere: that may be two bees.
+GONE_SECONDS, UNSEEN_SECONDS, ELSEWHERE = 0.3, 0.14, 0.3
+VELOCITY_TICKS = 1
 
 
 class Leg(NamedTuple):
@@ -30,28 +30,37 @@ Journey = list[Leg]
 
 @dataclass(slots=True)
 class _OpenLeg:
+    latest: Step
+    """Even if it was not judged a bee."""
     opening: list[Step]
     closing: deque[Step]
     outline: list[complex]
     hits: int = 0
+    evidence: float = 0.0
+    """Summed."""
 
 
 class Logbook:
-    """Give it each step that was judged a bee, and say when a track has ended."""
+    """Give it each step of every track, and say when a track has ended."""
 
     def __init__(self) -> None:
         self.legs: list[Leg] = []
         self._open: dict[int, _OpenLeg] = {}
 
-    def follow(self, track: int, step: Step, fps: float) -> None:
+    def follow(self, track: int, step: Step, is_bee: bool, fps: float) -> None:
         leg, place = self._open.get(track), step.seen.place
-        if leg and _is_break(leg.closing[-1], step):
+        if leg and _is_break(leg.latest, step):
             self.close(track)
             leg = None
+        if leg:
+            leg.latest = step
+        if not is_bee:
+            return
         span = 1 + max(round(VELOCITY_TICKS * TICK * fps), 1)
         if leg is None:
-            leg = self._open[track] = _OpenLeg([], deque(maxlen=span), [place] * 4)
+            leg = self._open[track] = _OpenLeg(step, [], deque(maxlen=span), [place] * 4)
         leg.hits += 1
+        leg.evidence += step.seen.evidence
         leg.closing.append(step)
         if leg.hits <= span:
             leg.opening.append(step)
@@ -66,11 +75,10 @@ class Logbook:
             outline[3] = place
 
     def close(self, track: int) -> None:
-        leg = self._open.pop(track, None)
-        if leg and leg.hits >= FEWEST_HITS:
+        if leg := self._open.pop(track, None):
             first, last = leg.opening[0], leg.closing[-1]
             ends = _end(first, leg.opening[-1]), _end(last, leg.closing[0])
-            piece = Piece(len(self.legs), *ends, leg.hits, last.seen.evidence)
+            piece = Piece(len(self.legs), *ends, leg.hits, leg.evidence / leg.hits)
             self.legs.append(Leg(track, (first.frame, last.frame), piece, tuple(leg.outline)))
 
     def finish(self) -> list[Leg]:
@@ -79,13 +87,22 @@ class Logbook:
         return self.legs
 
 
-def journeys(legs: list[Leg], barred: Collection[complex] = ()) -> list[Journey]:
-    """No leg is joined to another at an end whose place is `barred`."""
-    bees = join((leg.piece for leg in legs), barred.__contains__)
+def journeys(legs: list[Leg]) -> list[Journey]:
+    """In the order in which they began."""
+    bees = join(leg.piece for leg in legs)
     joined: dict[int, Journey] = {}
     for leg in sorted(legs, key=lambda leg: leg.frames):
         joined.setdefault(bees[leg.piece.id], []).append(leg)
     return list(joined.values())
+
+
+def chained(joined: list[Journey], earlier: dict[int, int]) -> list[Journey]:
+    """Put each journey after the one that `earlier` gives for its index."""
+    chains: list[Journey] = []
+    for index, journey in enumerate(joined):
+        chains.append(chains[earlier[index]] if index in earlier else [])
+        chains[index] += journey
+    return [chain for index, chain in enumerate(chains) if index not in earlier]
 
 
 def track_ids(joined: Iterable[Journey], legs: list[Leg]) -> dict[int, int]:
@@ -93,16 +110,17 @@ def track_ids(joined: Iterable[Journey], legs: list[Leg]) -> dict[int, int]:
     first, last = {leg.track: leg for leg in reversed(legs)}, {leg.track: leg for leg in legs}
     ids: dict[int, int] = {}
     for journey in joined:
-        for before, leg in zip(journey, journey[1:], strict=False):
+        for before, leg in pairwise(journey):
             if before is last[before.track] and leg is first[leg.track]:
                 ids[leg.track] = ids.get(before.track, before.track)
     return ids
 
 
 def _is_break(before: Step, after: Step) -> bool:
-    return after.time - before.time > UNSEEN_SECONDS and abs(after.seen.place - before.seen.place) > ELSEWHERE
+    is_elsewhere = abs(after.seen.place - before.seen.place) > ELSEWHERE
+    return after.time - before.time > (UNSEEN_SECONDS if is_elsewhere else GONE_SECONDS)
 
 
 def _end(step: Step, other: Step) -> End:
-    velocity = (other.seen.place - step.seen.place) * TICK / (other.time - step.time)
+    velocity = 0j if other is step else (other.seen.place - step.seen.place) * TICK / (other.time - step.time)
     return End(step.time, step.seen.place, velocity)

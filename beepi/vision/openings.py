@@ -8,11 +8,12 @@ import numpy as np
 WIDTH = 0.3  # how far from an opening's line its bees are last seen
 REACH = 1.0  # the same at most, in a crowd
 SURROUNDINGS = 3.0
-FEWEST_ENDS = 10
+FEWEST_ENDS = 12
 CONTRAST = 2.5  # how much denser the ends are at an opening than around it
 LEAST_SHARE = 0.3  # of the busiest opening's ends, for another one
-SPARSEST = 0.03  # a slot goes on while each bee length of it has this share of the ends
+SPARSEST = 0.04  # a slot goes on while each bee length of it has this share of the ends
 HINT_ERROR = 1.5
+LOST_AND_FOUND = 2  # the ends that one bee leaves where it was hidden a while
 EDGE = 0.75
 ANGLES, STEP = 36, 0.1
 
@@ -48,7 +49,7 @@ def follow_hint(hint: Opening, ends: np.ndarray) -> Opening:
     beside = turned.imag[abs(turned.real - length / 2) < length / 2 + REACH]
     offsets = np.arange(-2 * HINT_ERROR, 2 * HINT_ERROR, STEP)
     support = _closeness(beside - offsets[:, None]).sum(axis=1) * np.exp(-((offsets / HINT_ERROR) ** 2) / 2)
-    if support.max() < 0.5:
+    if support.max() <= LOST_AND_FOUND:
         return hint
     shift = 1j * heading * float(offsets[support.argmax()])
     return Opening(hint.start + shift, hint.end + shift)
@@ -57,7 +58,7 @@ def follow_hint(hint: Opening, ends: np.ndarray) -> Opening:
 def _sure_openings(ends: np.ndarray) -> list[Opening]:
     openings, fewest = [], float(FEWEST_ENDS)
     while len(ends) >= fewest:
-        opening = _densest(ends)
+        opening = _densest(_busier_part(_densest(ends), ends))
         distances = opening.distance(ends)
         at, around = (distances < REACH).sum(), (distances < SURROUNDINGS).sum()
         area = opening.area(REACH)
@@ -66,6 +67,14 @@ def _sure_openings(ends: np.ndarray) -> list[Opening]:
         openings.append(opening)
         ends, fewest = ends[distances >= SURROUNDINGS], max(fewest, LEAST_SHARE * at)
     return openings
+
+
+def _busier_part(line: Opening, ends: np.ndarray) -> np.ndarray:
+    """A line with a long unused stretch runs through two openings."""
+    along = abs(line.nearest(ends) - line.start)
+    used = np.sort(along[line.distance(ends) < REACH])
+    parts = np.digitize(along, used[1:][np.diff(used) > 2 * SURROUNDINGS] - SURROUNDINGS)
+    return ends[parts == np.bincount(parts).argmax()]
 
 
 def _densest(ends: np.ndarray) -> Opening:

@@ -1,32 +1,38 @@
 """Decide, at the end of the footage, which bees went in and which came out."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from beepi.vision.assignment import assign
 from beepi.vision.entrance import EntranceEvidence
-from beepi.vision.journeys import Journey, Leg, journeys, track_ids
-from beepi.vision.openings import REACH, Opening, follow_hint
+from beepi.vision.journeys import Journey, Leg, chained, journeys, track_ids
+from beepi.vision.openings import HINT_ERROR, REACH, Opening, follow_hint
 from beepi.vision.results import Counts, Passage
-from beepi.vision.tracks import TICK, End
+from beepi.vision.tracks import TICK, WALKING_SPEED, End
 from beepi.vision.view import Entrance, View
 
-LOWEST_FPS = 11
-MOUTH = 0.4  # a bee lost this near an opening has gone in: the next one seen there is another
-CLEAR = 0.7  # a bee that never gets this much further from the opening only peeked or loitered
-UNSEEN_FRAMES = 2  # a flier may cover its last stretch unseen
+LOWEST_FPS = 18  # below it, a bee that takes off is out of the picture before it has a track
+MOUTH = 0.5  # a bee lost this near an opening has gone in
+NEARBY, SOON = 1.5, 1.5  # bee lengths and seconds within which one lost further out may turn up
+CLEAR = 0.6  # a bee that never gets this much further from the opening only peeked or loitered
+UNSEEN_FRAMES = 1.5  # a flier may cover its last stretch unseen
 CUT_SECONDS = 0.12  # a bee seen this near the start or end of the footage was there before, or stays
-ON_FOOT = 0.4
-TRAVELLED = 1.0
+TRAVELLED = 0.5
+FEWEST_HITS = 3
 MANY_BEES = 20
+_FRACTIONS = np.linspace(0, 1, 9)
 
 
 class _Tip(NamedTuple):
-    """Where a leg began or ended."""
+    """Where a journey began or ended."""
 
     direction: Literal["in", "out"]
+    track: int
     frame: int
     end: End
 
@@ -48,8 +54,9 @@ class PassageFinder:
         evidence = known + counts.entrance_evidence
         lines = self._lines(evidence)
         openings = [self._opening(line) for line in lines]
-        tips = (tip for leg in legs for tip in _tips(leg)) if openings else ()
-        joined = journeys(legs, {tip.end.place for tip in tips if self._approach(tip, openings)[0] < MOUTH})
+        joined = journeys(legs)
+        if openings:
+            joined = self._mended(self._parted(joined, openings), openings)
         counts.track_ids = track_ids(joined, legs)
         if too_slow:
             counts.no_passages_reason = f"bees cannot be followed at under {LOWEST_FPS} frames a second"
@@ -60,7 +67,7 @@ class PassageFinder:
         else:
             found = [one for journey in joined for one in self._passages(journey, openings, counts.track_ids)]
             if self._is_unused(openings, evidence, joined, found):
-                counts.no_passages_reason = "many bees are moving, but none uses the entrance line"
+                counts.no_passages_reason = "bees are moving, but none uses the entrance line"
             else:
                 counts.passages, counts.openings = sorted(found), lines
 
@@ -70,8 +77,8 @@ class PassageFinder:
         pixels = (
             self._pixel(tip.end.place)
             for leg in legs
-            for tip in _tips(leg)
-            if abs(tip.end.velocity) < ON_FOOT and _range(leg, tip) > TRAVELLED and not self._is_cut(tip)
+            for tip in _tips([leg])
+            if abs(tip.end.velocity) < WALKING_SPEED and _has_travelled(leg, tip) and not self._is_cut(tip)
         )
         return EntranceEvidence.of((x, y) for x, y in pixels if mask[int(y), int(x)])
 
@@ -83,22 +90,61 @@ class PassageFinder:
         shift = (follow_hint(given, evidence.places(self.bee_length)).start - given.start) * self.bee_length
         return [hint.shifted(round(shift.real), round(shift.imag))]
 
+    def _parted(self, joined: list[Journey], openings: list[Opening]) -> list[Journey]:
+        """A bee that walks out of an opening is not the one that walked in."""
+
+        def walks_through(tip: _Tip) -> bool:
+            return abs(tip.end.velocity) < WALKING_SPEED and self._approach(tip, openings)[0] <= MOUTH
+
+        parts: list[Journey] = []
+        for journey in joined:
+            parts.append(journey[:1])
+            for before, leg in pairwise(journey):
+                if walks_through(_tips([before])[1]) and walks_through(_tips([leg])[0]):
+                    parts.append([])
+                parts[-1].append(leg)
+        return sorted(parts, key=lambda part: part[0].frames)
+
+    def _mended(self, joined: list[Journey], openings: list[Opening]) -> list[Journey]:
+        """Bees vanish only into openings. So one that is lost elsewhere is the one that turns up nearby."""
+
+        def is_outside(tip: _Tip) -> bool:
+            return self._approach(tip, openings)[0] > MOUTH
+
+        starts = [journey[0].piece.first.time for journey in joined]
+        rows: list[list[tuple[float, int]]] = [[] for _ in joined]
+        for row, journey in zip(rows, joined, strict=True):
+            lost = _tips(journey)[1]
+            for column in range(bisect(starts, lost.end.time), bisect(starts, lost.end.time + SOON)):
+                found = _tips(joined[column])[0]
+                apart = (
+                    abs(found.end.place - lost.end.place) / NEARBY + (found.end.time - lost.end.time) / SOON
+                )
+                if apart < 1 and is_outside(lost) and is_outside(found):
+                    row.append((1 - apart, column))
+        return chained(joined, assign(rows))
+
     def _is_unused(
         self, openings: list[Opening], evidence: EntranceEvidence, joined: list[Journey], found: list[Passage]
     ) -> bool:
-        """A few fliers are lost over any line, so they do not speak for it if the hive is plainly elsewhere."""
-        if (_distances(evidence.places(self.bee_length), openings) < REACH).any():
+        """No bee on foot has vanished at the line, though many move or some vanish beside it."""
+        distances = _distances(evidence.places(self.bee_length), openings)
+        if (distances < REACH).any():
             return False
-        movers = sum(_range(journey[0], _tips(journey[0])[0]) > TRAVELLED for journey in joined)
-        return (movers >= MANY_BEES and not found) or bool(evidence.openings(self.bee_length, self.size))
+        if evidence.openings(self.bee_length, self.size):  # a few fliers are lost over any line
+            return True
+        movers = sum(_has_travelled(journey[0], _tips(journey)[0]) for journey in joined)
+        return not found and (movers >= MANY_BEES or bool((distances < REACH + HINT_ERROR).any()))
 
     def _passages(self, journey: Journey, openings: list[Opening], ids: dict[int, int]) -> Iterator[Passage]:
+        if sum(leg.piece.hits for leg in journey) < FEWEST_HITS:
+            return
+        tips = [(tip, *self._approach(tip, openings)) for tip in _tips(journey) if not self._is_cut(tip)]
         furthest = _distances(np.array([leg.outline for leg in journey]), openings).max()
-        for leg, tip in (journey[0], _tips(journey[0])[0]), (journey[-1], _tips(journey[-1])[1]):
-            distance, place = self._approach(tip, openings)
+        for tip, distance, place in tips:
             last_seen = _distances(np.array(tip.end.place), openings)
-            if distance < REACH and furthest > last_seen + CLEAR and not self._is_cut(tip):
-                yield Passage(tip.frame, *self._pixel(place), tip.direction, ids.get(leg.track, leg.track))
+            if distance < REACH and furthest > last_seen + CLEAR:
+                yield Passage(tip.frame, *self._pixel(place), tip.direction, ids.get(tip.track, tip.track))
 
     def _approach(self, tip: _Tip, openings: list[Opening]) -> tuple[float, complex]:
         """How near an opening the bee would have come unseen, and where."""
@@ -120,15 +166,16 @@ class PassageFinder:
         return min(max(pixel.real, 0.0), width - 1.0), min(max(pixel.imag, 0.0), height - 1.0)
 
 
-_FRACTIONS = np.linspace(0, 1, 9)
+def _tips(journey: Journey) -> tuple[_Tip, _Tip]:
+    first, last = journey[0], journey[-1]
+    return (
+        _Tip("out", first.track, first.frames[0], first.piece.first),
+        _Tip("in", last.track, last.frames[1], last.piece.last),
+    )
 
 
-def _tips(leg: Leg) -> tuple[_Tip, _Tip]:
-    return _Tip("out", leg.frames[0], leg.piece.first), _Tip("in", leg.frames[1], leg.piece.last)
-
-
-def _range(leg: Leg, tip: _Tip) -> float:
-    return max(abs(place - tip.end.place) for place in leg.outline)
+def _has_travelled(leg: Leg, tip: _Tip) -> bool:
+    return any(abs(place - tip.end.place) > TRAVELLED for place in leg.outline)
 
 
 def _distances(places: np.ndarray, openings: list[Opening]) -> np.ndarray:

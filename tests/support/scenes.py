@@ -42,7 +42,7 @@ def filmed(images, fps=24):
     return (Frame.from_bgr(image, index / fps) for index, image in enumerate(images))
 
 
-def count(frames, bee_length=BEE_LENGTH, fps=24, tier1="fast", classifier=None, **view):
+def count(frames, bee_length=BEE_LENGTH, fps=24, tier1="fast", classifier=None, known=None, **view):
     """The counts, and each frame's motions."""
     motions = []
 
@@ -50,7 +50,7 @@ def count(frames, bee_length=BEE_LENGTH, fps=24, tier1="fast", classifier=None, 
         assert frame == len(motions)
         motions.append([sighting for sighting in sightings if sighting.state == "moving"])
 
-    counter = Counter(classifier or shipped(), View(bee_length, **view), fps, tier1, keep)
+    counter = Counter(classifier or shipped(), View(bee_length, **view), fps, tier1, keep, known=known)
     for frame in frames:
         counter.add(frame)
     return counter.finish(), motions
@@ -64,7 +64,7 @@ def walk(*stops, speed=0.15):
     return places
 
 
-def count_scripted(*routes, ticks=None, **view):
+def count_scripted(*routes, ticks=None, fps=24, **view):
     """Count with a finder that sees each route's bee at its place, and nothing at None or past its end.
 
     In place of a place, a route may give a whole detection.
@@ -75,7 +75,7 @@ def count_scripted(*routes, ticks=None, **view):
         shrinker = Shrinker(size, BEE_LENGTH, InputSpec())
 
         def add(self, frame):
-            index = round(frame.time * 24)
+            index = round(frame.time * fps)
             seen = [route[index] for route in routes if index < len(route) and route[index] is not None]
             found = [one if isinstance(one, Detection) else Detection(one, 1, 5, 1) for one in seen]
             return [Found(frame.time, False, found, None)]
@@ -84,6 +84,6 @@ def count_scripted(*routes, ticks=None, **view):
             return []
 
     plane = np.zeros(size, np.uint8)
-    frames = (Frame(plane, plane, plane, tick / 24) for tick in ticks or range(max(map(len, routes))))
+    frames = (Frame(plane, plane, plane, tick / fps) for tick in ticks or range(max(map(len, routes))))
     with mock.patch("beepi.vision.counter.Finder", lambda *_: ScriptedFinder()):
-        return count(frames, **view)
+        return count(frames, fps=fps, **view)

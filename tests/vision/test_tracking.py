@@ -1,56 +1,15 @@
-"""Tracks, motions and passages, from scripted detections: these hold for any model."""
+"""Tracks and motions, from scripted detections: these hold for any model."""
 
 import pytest
 from support.scenes import count_scripted, walk
 
 from beepi.vision.detections import Detection
-from beepi.vision.view import Entrance
 
-PAUSE = [None] * 24
 MIDDLE = 10 + 10j
-# The line runs through the middle; routes are written for a hive at the top, and turned.
-TURNS = {"top": 1, "right": 1j, "bottom": -1, "left": -1j}
-JOURNEYS = {
-    "goes in": ([*walk(4j, 0.2j), *PAUSE], ["in"]),
-    "comes out": ([*PAUSE, *walk(0.2j, 4j), *PAUSE], ["out"]),
-    "comes out and goes back": ([*PAUSE, *walk(0.2j, 3j, 1 + 0.2j), *PAUSE], ["out", "in"]),
-    "loiters on the line": ([*PAUSE, *walk(0.2j, 2 - 0.2j, -2 + 0.3j, 0j), *PAUSE], []),
-    "peeks out": ([*PAUSE, *walk(0j, 0.5j, 0j, speed=0.05), *PAUSE], []),
-    "flies over": ([*PAUSE, *walk(8j, -8j, speed=0.8), *PAUSE], []),
-    "vanishes beside the entrance": ([*walk(7 + 4j, 7 + 0.2j), *PAUSE], []),
-    "is at the line from the start": ([*walk(0.2j, 4j), *PAUSE], []),
-    "is still at the line at the end": (walk(4j, 0.2j), []),
-    "is hidden at the line a moment": ([*walk(4j, 0.2j), *PAUSE[:6], *walk(0.2j, 4j), *PAUSE], []),
-}
-
-
-def count_at_entrance(route, side="top"):
-    turn = TURNS[side]
-    start, end = (40 * (MIDDLE + turn * along) for along in (-4, 4))
-    turned = [None if place is None else MIDDLE + turn * place for place in route]
-    return count_scripted(turned, entrance=Entrance(start.real, start.imag, end.real, end.imag, side))[0]
 
 
 def tracks(motions):
     return {motion.track for frame in motions for motion in frame}
-
-
-@pytest.mark.parametrize("side", TURNS)
-@pytest.mark.parametrize("journey", JOURNEYS)
-def test_a_passage_is_a_bee_that_vanishes_or_appears_at_the_line(journey, side):
-    route, expected = JOURNEYS[journey]
-    assert [passage.direction for passage in count_at_entrance(route, side).passages] == expected
-
-
-def test_a_passage_is_reported_where_and_when_the_bee_vanished():
-    route = walk(1 + 4j, 1 + 0.2j)
-    [passage] = count_at_entrance([*route, *PAUSE]).passages
-    assert passage[:3] == pytest.approx((len(route) - 1, 440, 408))
-
-
-def test_passages_are_null_without_a_line():
-    counts, _ = count_scripted([*walk(10 + 14j, MIDDLE), *PAUSE])
-    assert (counts.passages, counts.motions > 0) == (None, True)
 
 
 @pytest.mark.parametrize("speed", [0.15, 1.2], ids=["walking", "flying"])

@@ -35,6 +35,11 @@ def test_a_bad_mask_is_refused(part):
         View.parse(mask=[part])
 
 
+def test_a_shifted_view_moves_its_line_and_mask():
+    view = View.parse(40, "1,2,30,4", mask="0,0,50,50")
+    assert view.shifted(5, -1) == View.parse(40, "6,1,35,3", mask="5,-1,55,49")
+
+
 @given(PLACES, PLACES, SIDES, SIDES)
 def test_a_records_settings_give_the_same_view_again(x, y, width, height):
     mask = [[x, y, x + width, y + height], [(x, y), (x + width, y), (x, y + height + 0.5)]]
