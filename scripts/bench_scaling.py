@@ -36,12 +36,17 @@ SCENES = [
 
 
 def draw(scene: Scene, path: Path) -> None:
+    import numpy as np
+
     from beepi.counting.mp4 import write_mp4
     from beepi.sources.simulated.hive import tiled_images
 
     images = tiled_images(scene.size, scene.bee_length, min(scene.seconds, LOOP_SECONDS))
     if scene.empty or scene.seconds > LOOP_SECONDS:
         images = islice(cycle(islice(images, 1 if scene.empty else None)), scene.seconds * FPS)
+    if scene.empty:  # without a sensor's noise it would be a frozen picture
+        rng = np.random.default_rng(0)
+        images = (image + rng.integers(0, 6, image.shape, np.uint8) for image in images)
     write_mp4(path, images, scene.size, FPS, preset="superfast")
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -71,7 +71,7 @@ class Store:
 
     def add_all(self, records: Iterable[Record], publish: bool = False) -> None:
         """In one transaction."""
-        with self.transaction() as connection:
+        with self._writable(), self.db.conn as connection:
             for record in records:
                 if self.insert_capture(record) and publish:
                     connection.execute("INSERT INTO outbox (record_id) VALUES (?)", [record.id])
@@ -113,7 +113,7 @@ class Store:
             return recall(self.db.conn, key)
 
     def remember(self, key: str, value: Any) -> None:
-        with self.transaction() as connection:
+        with self._writable(), self.db.conn as connection:
             connection.execute("REPLACE INTO state (key, value) VALUES (?, ?)", [key, json.dumps(value)])
 
     def _prepare(self) -> None:
@@ -133,9 +133,12 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Not for the service: a stop signal can come between this one's steps, and leave it open."""
+        with self._writable(), self.db.conn as connection:
+            yield connection
+
+    def _writable(self) -> AbstractContextManager[None]:
         settle(self.path)
         if self.moved:  # what went into the old file would be lost
             raise Replaced(f"{self.path}: it was healed, moved or deleted while in use; try again")
-        # Not `db.atomic()`: a stop signal can come between its steps, and leave the transaction open.
-        with self.explained(), self.db.conn as connection:
-            yield connection
+        return self.explained()

@@ -135,6 +135,9 @@ def _sure_bees(
 ) -> Iterator[list[Detection]]:
     """For each frame, those of about the trial's length, in source pixels."""
     shrunk = list(map(shrinker, run))
+    for small, frame in zip(shrunk, run, strict=True):
+        if small.luma.shape == frame.y.shape:  # at the finest trial, where the service's memory peaks
+            small.luma = frame.y
     level_together(shrunk)
     background = Background([small.colour for small in shrunk])
     mask = view.draw_mask(shrinker.source_size, shrinker.cells) > 0
