@@ -1,4 +1,4 @@
-"""The counter: frames in, counts out, in constant memory."""
+"""The counter: frames in, counts out. It keeps a few seconds of pictures, and the ends of every track."""
 
 import math
 import time
