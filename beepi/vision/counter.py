@@ -159,7 +159,7 @@ class Counter:
                 continue
             if judgement.state == "moving":
                 self._tally(judgement)
-                self._sight.note_bee(pending.time, judgement.evidence)
+                self._sight.note_bee(pending.time, judgement.evidence, step.seen.length)
             if self._on_frame:
                 sightings.append(self._sighting(step.seen, judgement, track.id))
         for track in pending.ended:

@@ -52,7 +52,8 @@ class PassageFinder:
         if not too_slow:
             counts.entrance_evidence = self._evidence(legs)
         evidence = known + counts.entrance_evidence
-        lines = self._lines(evidence)
+        found_lines = self._lines(evidence)
+        lines = [line for line in found_lines if not self.view.hides(line, self.size)]
         openings = [self._opening(line) for line in lines]
         joined = journeys(legs)
         if openings:
@@ -60,9 +61,9 @@ class PassageFinder:
         counts.track_ids = track_ids(joined, legs)
         if too_slow:
             counts.no_passages_reason = f"bees cannot be followed at under {LOWEST_FPS} frames a second"
-        elif not lines:
+        elif not found_lines:
             counts.no_passages_reason = "the entrance has not been found yet"
-        elif self.view.hides(lines[0], self.size):
+        elif not lines:
             counts.no_passages_reason = "the mask hides the entrance"
         else:
             found = [one for journey in joined for one in self._passages(journey, openings, counts.track_ids)]

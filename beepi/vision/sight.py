@@ -37,6 +37,7 @@ FREEZE_SECONDS = 1.5
 LONGEST_KEY_INTERVAL = 300  # frames; x264's own is 250
 BUSY = 1.5  # moving bees to a frame: so many do not all stop at once
 SURE_EVIDENCE, BEES_PER_FRAME = 3.0, 0.25
+SMEARED_LENGTH = 1.4  # mist spreads a few bees into large blots, and hides the rest
 
 
 def is_dark(luma: np.ndarray, full_range: bool = True) -> bool:
@@ -116,9 +117,9 @@ class Sight:
             self._glances.append(self._glance(frame))
         self._glances[-1].frames += 1
 
-    def note_bee(self, time: float, evidence: float) -> None:
+    def note_bee(self, time: float, evidence: float, length: float = 1) -> None:
         """The counter saw one move. Where bees are made out the picture is usable, however it looks."""
-        if evidence > SURE_EVIDENCE:
+        if evidence > SURE_EVIDENCE and length < SMEARED_LENGTH:
             next((one for one in reversed(self._glances) if one.time <= time), self._glances[0]).bees += 1
 
     def lost_frames(self) -> Counter[Cause]:

@@ -1,7 +1,5 @@
 """A rerun changes only what the user changed, and decodes only when it must."""
 
-from itertools import islice
-
 import pytest
 from support.archives import counted, recording, run
 from support.clips import write_clip
