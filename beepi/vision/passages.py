@@ -19,10 +19,9 @@ from beepi.vision.view import Entrance, View
 LOWEST_FPS = 18  # below it, a bee that takes off is out of the picture before it has a track
 MOUTH = 0.5  # a bee lost this near an opening has gone in
 NEARBY, SOON = 1.5, 1.5  # bee lengths and seconds within which one lost further out may turn up
-CLEAR = 0.6  # a bee that never gets this much further from the opening only peeked or loitered
+CLEAR = 0.5  # a bee that never gets this much further from the opening only peeked or loitered
 UNSEEN_FRAMES = 1.5  # a flier may cover its last stretch unseen
 CUT_SECONDS = 0.12  # a bee seen this near the start or end of the footage was there before, or stays
-TRAVELLED = 0.5
 FEWEST_HITS = 3
 MANY_BEES = 20
 _FRACTIONS = np.linspace(0, 1, 9)
@@ -176,7 +175,7 @@ def _tips(journey: Journey) -> tuple[_Tip, _Tip]:
 
 
 def _has_travelled(leg: Leg, tip: _Tip) -> bool:
-    return any(abs(place - tip.end.place) > TRAVELLED for place in leg.outline)
+    return any(abs(place - tip.end.place) > CLEAR for place in leg.outline)
 
 
 def _distances(places: np.ndarray, openings: list[Opening]) -> np.ndarray:

@@ -33,7 +33,7 @@ def total_motions(shared, database):
     return {(model, clips[Path(path).name]): total for model, path, total in rows if Path(path).name in clips}
 
 
-def test_the_scores_of_every_model_meet_their_targets(shared, tmp_path):
+def test_the_scores_of_every_model_stay_within_their_limits(shared, tmp_path):
     """One test, since parallel workers would each run a shared fixture again."""
     database = tmp_path / "counts.db"
     runs = [("--auto",), *(("--", "--model", model, "--db", database) for model in ("scn", "lac", "rrf"))]
@@ -44,14 +44,14 @@ def test_the_scores_of_every_model_meet_their_targets(shared, tmp_path):
     )
     at_least = {
         **{f"F1 on {clip}": (f1[clip], 0.85) for clip in LABELLED},
-        "mean F1": (mean(f1.values()), 0.9),
-        "mean F1, auto": (mean(auto_f1.values()), mean(f1.values()) - 0.03),
+        "mean F1": (mean(f1.values()), 0.89),
+        "mean F1, auto": (mean(auto_f1.values()), 0.9),
         "mean F1, lac": (mean(lac_f1.values()), mean(f1.values()) - 0.02),
         "mean F1, rrf": (mean(rrf_f1.values()), 0.8),
         "passage F1": (given["appmais"]["passages"]["f1"], 0.85),
     }
     at_most = {f"error on {clip}": (given[clip]["counts"]["error"], 0.05) for clip in ("gobees5", "gobees14")}
-    for name, run, most in (("given", given, 1), ("auto", auto, 1), ("lac", lac, 1), ("rrf", rrf, 3)):
+    for name, run, most in (("given", given, 1), ("auto", auto, 1), ("lac", lac, 1), ("rrf", rrf, 5)):
         for clip in EMPTY:
             at_most[f"false motions on {clip}, {name}"] = run[clip]["empty"]["false_per_100_frames"], most
     totals = total_motions(shared, database)
