@@ -10,6 +10,7 @@ SAME_RATE = 0.02
 _WINDOW = 64  # frames
 _LEAST_STEPS = 6
 _GAP = 1.6  # periods
+_JITTER = 0.3  # periods: a smaller error is left, so that a steady rate gives the times of a clean file
 
 
 class Clock:
@@ -46,7 +47,10 @@ class Clock:
         self._unmeasured -= 1
         if not self._unmeasured:
             self._unmeasured = _LEAST_STEPS
+            before = self.period
             self._measure(self._steps)
+            if abs(self.period / before - 1) < SAME_RATE:
+                self.period = before
         return self._evened(stamp - last)
 
     def _evened(self, step: float) -> float:
@@ -55,8 +59,9 @@ class Clock:
             self._lead = -late  # the pause between bursts pays it back
             return self.period
         if abs(late) < (_GAP - 1) * self.period:
-            self._lead = (GAIN - 1) * late
-            return self.period + GAIN * late
+            correction = GAIN * late if abs(late) > _JITTER * self.period else 0.0
+            self._lead = correction - late
+            return self.period + correction
         # A gap, a pause between bursts, or a change of rate.
         even = max(step - max(self._lead, 0), min(step, self.period))
         self._lead += even - step

@@ -92,6 +92,14 @@ def test_stamps_are_evened_out(tmp_path, busy, stamps):
     assert_same(ffmpeg(plain, tmp_path / "a.mp4", f"-c copy -bsf:v setts=ts={stamps}"), busy[1])
 
 
+def test_slight_jitter_leaves_no_trace_in_the_times(tmp_path, busy):
+    plain = ffmpeg(busy[0], tmp_path / "plain.mp4", "-bf 0 -video_track_timescale 90000")
+    jittery = ffmpeg(plain, tmp_path / "a.mp4", "-c copy -bsf:v setts=ts=N*3750+450*sin(N*N)+450")
+    steps = np.diff([frame.time for frame in read(jittery)[1]])
+    assert np.ptp(steps) < 1e-9
+    assert steps[0] == pytest.approx(1 / FPS, rel=0.002)
+
+
 @pytest.mark.parametrize("steps", [[1] * 100 + [2] * 200, [2] * 100 + [1] * 200], ids=["slower", "faster"])
 def test_a_change_of_rate_keeps_its_times_and_the_length(tmp_path, steps):
     ticks = np.cumsum([0, *steps])
