@@ -166,6 +166,8 @@ def moving_circles(subtractor: Any, image: np.ndarray) -> list[tuple[Sequence[fl
 
 
 def new_subtractor(name: str) -> Any:
+    if name == "knn":  # it draws from OpenCV's generator, so a count would hang on the clips before it
+        cv2.setRNGSeed(0)
     if name == "mog":
         contrib = cv2.bgsegm  # type: ignore[attr-defined]
         return contrib.createBackgroundSubtractorMOG(history=200, nmixtures=5, backgroundRatio=0.7)

@@ -247,8 +247,9 @@ def test_memory_does_not_grow_with_the_clip(hive_frames):
 
 @pytest.mark.parametrize("tier1", ["mog2", "knn"])
 def test_the_published_subtractors_count_too(hive_frames, tier1):
-    counts, motions = count(hive_frames[:24], tier1=tier1)
-    assert (counts.frames, counts.motions > 0, motions[0]) == (24, True, [])
+    counts, motions = count(hive_frames, tier1=tier1)
+    assert (counts.frames, counts.motions > 0, motions[0]) == (72, True, [])
+    assert count(hive_frames, tier1=tier1)[1] == motions
 
 
 def test_mog_without_the_contrib_build_says_how_to_get_it(monkeypatch):
