@@ -64,7 +64,11 @@ def main() -> None:
     print("\n== Scaling", flush=True)
     subprocess.run([sys.executable, str(Path(__file__).with_name("bench_scaling.py"))], check=True)
     run_script("Accuracy, bee length estimated", score, "--auto")
-    run_script("Hard clips, bee length estimated", score, str(folder / "data/hard"), "--auto")
+    for name in ("clips", "hard", "replays"):
+        for options in ([], ["--auto", "--no-line"]):
+            run_script(
+                f"Accuracy on {' '.join([name, *options])}", score, str(folder / "data" / name), *options
+            )
     for seed in "01":
         varied = "--only", "picture,timing,settings,blind,quiet", "--seed", seed
         for clips in ([], [str(folder / "data/hard"), "--clips", "dappled"]):
