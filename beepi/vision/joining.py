@@ -2,8 +2,8 @@
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Iterable
-from math import inf, log, log1p
+from collections.abc import Iterable
+from math import log, log1p
 
 from beepi.vision.assignment import assign
 from beepi.vision.tracks import TICK, UNKNOWN_SPEED, UNLIKE_COST, WALKING_SPEED, Piece
@@ -19,19 +19,15 @@ RARE = 0.02  # ends a second in a square of one bee length, beyond which bees se
 QUIET_SECONDS = 30.0  # added to the time watched, so that one chance neighbour in a short clip says little
 
 
-def join(pieces: Iterable[Piece], barred: Callable[[complex], bool] = lambda place: False) -> dict[int, int]:
-    """For every piece's id, the id of the first piece of the same bee.
-
-    No gap is bridged from or to a `barred` place, in bee lengths: at an entrance, one bee goes in and
-    another comes out.
-    """
+def join(pieces: Iterable[Piece]) -> dict[int, int]:
+    """For every piece's id, the id of the first piece of the same bee."""
     ordered = sorted(pieces, key=lambda piece: piece.first.time)
     if not ordered:
         return {}
     starts = [piece.first.time for piece in ordered]
     seconds = max(piece.last.time for piece in ordered) - starts[0] + QUIET_SECONDS
-    arriving = _costs([piece.first.place for piece in ordered], seconds, barred)
-    leaving = _costs([piece.last.place for piece in ordered], seconds, barred)
+    arriving = _costs([piece.first.place for piece in ordered], seconds)
+    leaving = _costs([piece.last.place for piece in ordered], seconds)
     rows = []
     for piece, cost in zip(ordered, leaving, strict=True):
         later = range(bisect(starts, piece.last.time), bisect(starts, piece.last.time + LONGEST_GAP))
@@ -44,14 +40,11 @@ def join(pieces: Iterable[Piece], barred: Callable[[complex], bool] = lambda pla
     return bees
 
 
-def _costs(places: list[complex], seconds: float, barred: Callable[[complex], bool]) -> list[float]:
+def _costs(places: list[complex], seconds: float) -> list[float]:
     """Where many tracks start or end, as at an edge of the picture, one more needs no explaining."""
     squares = [(place.real // 1, place.imag // 1) for place in places]
     ends = Counter(squares)
-    return [
-        inf if barred(place) else log1p((ends[square] - 1) / seconds / RARE)
-        for place, square in zip(places, squares, strict=True)
-    ]
+    return [log1p((ends[square] - 1) / seconds / RARE) for square in squares]
 
 
 def _odds(before: Piece, after: Piece) -> float:

@@ -53,13 +53,6 @@ class Entrance:
     def shifted(self, dx: float, dy: float) -> Self:
         return replace(self, x0=self.x0 + dx, y0=self.y0 + dy, x1=self.x1 + dx, y1=self.y1 + dy)
 
-    def locate(self, x: float, y: float) -> tuple[float, float]:
-        """How far a point is past the line's nearer end (0 beside it), and how far out from the hive."""
-        ux, uy = (self.x1 - self.x0) / self.length, (self.y1 - self.y0) / self.length
-        dx, dy = x - self.x0, y - self.y0
-        along = dx * ux + dy * uy
-        return max(0.0, -along, along - self.length), (dy * ux - dx * uy) * math.copysign(1, self._facing)
-
 
 @dataclass(frozen=True)
 class View:

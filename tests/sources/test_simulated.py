@@ -19,8 +19,8 @@ def test_bees_pass_both_ways_on_the_entrance_line():
     passages = SimulatedHive(20).truth().passages
     assert {passage.direction for passage in passages} == {"in", "out"}
     for passage in passages:
-        past_the_end, distance = ENTRANCE.locate(passage.x, passage.y)
-        assert (past_the_end, abs(distance) < 10) == (0, True)
+        assert ENTRANCE.x0 <= passage.x <= ENTRANCE.x1
+        assert abs(passage.y - ENTRANCE.y0) < 10
 
 
 def test_true_moving_bees_do_not_depend_on_the_frame_rate():

@@ -87,13 +87,14 @@ def test_a_bee_does_not_swap_with_its_shadow_where_they_meet():
 
 @pytest.mark.parametrize("fps", RATES)
 @pytest.mark.parametrize(("speed", "gap"), [(0.3, 0.9), (12, 0.3)])
-def test_hindsight_joins_a_bee_that_was_lost_unless_the_place_is_barred(speed, gap, fps):
+def test_hindsight_joins_a_bee_that_was_lost(speed, gap, fps):
     bees = [unseen(lambda t, row=row: speed * t + row * 4j, 1, 1 + gap) for row in range(2)]
     ids, pieces = follow(*bees, fps=fps, seconds=3)
     assert len(pieces) == 4
     assert one_each(ids, pieces)
-    joined = join(pieces, barred=lambda place: place.imag > 2)
-    assert [len({joined[track] for track in tracks}) for tracks in ids] == [1, 2]
+    joined = join(pieces)
+    assert [len({joined[track] for track in tracks}) for tracks in ids] == [1, 1]
+    assert len(set(joined.values())) == 2
 
 
 def test_bees_that_come_and_go_at_one_spot_are_not_joined():
