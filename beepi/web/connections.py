@@ -68,7 +68,9 @@ class _Server(HTTPServer):
             except OSError:
                 with suppress(OSError):
                     handle.shutdown(socket.SHUT_RDWR)
-                return stream.close()
+                if stream.socket:
+                    stream.close()
+                return
         super().handle_stream(stream, address)
 
 
