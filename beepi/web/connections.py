@@ -43,7 +43,7 @@ async def serve_forever(app: Flask, listener: socket.socket, tls: ssl.SSLContext
         await asyncio.Event().wait()
     finally:
         server.stop()
-        await server.close_all_connections()
+        server.drop_connections()
 
 
 class _Server(HTTPServer):
@@ -57,6 +57,12 @@ class _Server(HTTPServer):
             return stream.close()
         self.greetings.add(task := asyncio.create_task(self._greet(stream, address)))
         task.add_done_callback(self.greetings.discard)
+
+    def drop_connections(self) -> None:
+        """Tornado's own way waits for each of them, without a limit."""
+        connection: Any
+        for connection in list(self._connections):
+            connection.stream.close()
 
     async def _greet(self, stream: IOStream, address: tuple) -> None:
         # The handshake takes the socket away from `stream`, so only a second handle can still end it.
