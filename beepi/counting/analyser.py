@@ -199,8 +199,7 @@ class Analyser:
 def _entrance_used(bearings: Bearings, counts: Counts) -> dict[str, Any]:
     used = describe_given(bearings.view)
     if counts.openings and not used["entrance"]:
-        lines, side = describe_lines(counts.openings), counts.openings[0].hive_side
-        used |= {"entrance": lines, "hive_side": side, "entrance_from": "found"}
+        used |= {"entrance": describe_lines(counts.openings), "entrance_from": "found"}
     return used | {"entrance_from": "followed"} if bearings.followed and used["entrance"] else used
 
 

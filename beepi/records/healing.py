@@ -4,8 +4,6 @@ The new one is built as `<name>-healing`. Renaming that to `<name>-healed` commi
 file is untouched, and after, whoever opens the database next finishes the swap.
 """
 
-import errno
-import fcntl
 import json
 import logging
 import os
@@ -26,6 +24,7 @@ from beepi.records.pages import MAGIC, WIPED, Pages
 from beepi.records.reading import DatabaseError, explained, has_table, read_only, recall
 from beepi.records.salvage import Losses, Salvage
 from beepi.system.files import opened, put_in_place
+from beepi.system.locks import try_lock
 
 log = logging.getLogger(__name__)
 
@@ -217,13 +216,13 @@ def _swap(path: Path) -> None:
 @contextmanager
 def _only_healer(path: Path) -> Iterator[None]:
     with opened(path.resolve().parent) as folder:
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:  # some network file systems cannot lock a folder
-            if error.errno == errno.EWOULDBLOCK:
-                busy = DatabaseError(path, sqlite3.OperationalError("it is being healed; try again shortly"))
-                busy.locked = True
-                raise busy from None
+        is_free = True
+        with suppress(OSError):  # some network file systems cannot lock a folder
+            is_free = try_lock(folder)
+        if not is_free:
+            busy = DatabaseError(path, sqlite3.OperationalError("it is being healed; try again shortly"))
+            busy.locked = True
+            raise busy
         yield
 
 

@@ -7,11 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from beepi.vision.joining import join
-from beepi.vision.tracks import TICK, End, Piece, Step
+from beepi.vision.tracks import TICK, End, Piece, Step, velocity_between
 
 # A track is cut where its bee was gone, or was unseen and turned up elsewhere: that may be two bees.
 GONE_SECONDS, UNSEEN_SECONDS, ELSEWHERE = 0.3, 0.14, 0.3
-VELOCITY_TICKS = 1
 
 
 class Leg(NamedTuple):
@@ -56,7 +55,7 @@ class Logbook:
             leg.latest = step
         if not is_bee:
             return
-        span = 1 + max(round(VELOCITY_TICKS * TICK * fps), 1)
+        span = 1 + max(round(TICK * fps), 1)
         if leg is None:
             leg = self._open[track] = _OpenLeg(step, [], deque(maxlen=span), [place] * 4)
         leg.hits += 1
@@ -122,5 +121,4 @@ def _is_break(before: Step, after: Step) -> bool:
 
 
 def _end(step: Step, other: Step) -> End:
-    velocity = 0j if other is step else (other.seen.place - step.seen.place) * TICK / (other.time - step.time)
-    return End(step.time, step.seen.place, velocity)
+    return End(step.time, step.seen.place, velocity_between(step, other))

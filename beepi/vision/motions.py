@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from beepi.vision.detections import UNMEASURED_LENGTH, Detection
 from beepi.vision.results import Direction, State
-from beepi.vision.tracks import TICK, Step, Track
+from beepi.vision.tracks import TICK, Step, Track, velocity_between
 
 HINDSIGHT_SECONDS = 0.25
 OWN_WEIGHT = 0.5
@@ -53,12 +53,13 @@ def judge(track: Track, step: Step, usual_length: float, fps: float) -> Judgemen
     before, after = _a_tick_away(track, step)
     seen = step.seen
     leapt = seen.change > LEAP_CHANGE and (
-        before is step or abs(_velocity(before, step)) > LEAP * usual_length
+        before is step or abs(velocity_between(before, step)) > LEAP * usual_length
     )
-    velocity = _velocity(before, after)
+    velocity = velocity_between(before, after)
     # Stripes that move by their own spacing look still to flow.
     walked = (
-        seen.change > WALK_CHANGE and min(abs(velocity), abs(_velocity(before, step))) > WALK * usual_length
+        seen.change > WALK_CHANGE
+        and min(abs(velocity), abs(velocity_between(before, step))) > WALK * usual_length
     )
     if leapt or walked or seen.flow >= MOVING_FLOW * usual_length:
         return Judgement("moving", evidence, _direction(velocity))
@@ -76,10 +77,6 @@ def _a_tick_away(track: Track, step: Step) -> tuple[Step, Step]:
             after = other
             break
     return before, after
-
-
-def _velocity(start: Step, end: Step) -> complex:
-    return 0j if start is end else (end.seen.place - start.seen.place) * TICK / (end.time - start.time)
 
 
 def _direction(velocity: complex) -> Direction | None:

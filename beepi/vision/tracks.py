@@ -53,6 +53,10 @@ class Step:
     seen: Detection
 
 
+def velocity_between(start: Step, end: Step) -> complex:
+    return 0j if start is end else (end.seen.place - start.seen.place) * TICK / (end.time - start.time)
+
+
 class End(NamedTuple):
     time: float
     place: complex
