@@ -45,6 +45,8 @@ class Dataset:
     """How the examples and the splits came about, for the report."""
     mine: Callable[[Callable[[np.ndarray], np.ndarray]], Examples] | None = None
     """For staged data: makes fresh crops without bees, and returns those that the given test picks."""
+    fresh: Callable[[str, int], Examples] | None = None
+    """For staged data: makes that many crops like the training ones. Each title gives other crops."""
     shadows: Callable[[], Examples] | None = None
     """For staged data: makes fresh crops of bee shadows and ghosts."""
     photographs: Callable[[], Examples] | None = None

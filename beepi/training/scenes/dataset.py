@@ -54,6 +54,7 @@ def staged_dataset(folder: Path, spec: InputSpec, settings: TrainingSettings) ->
         f"Scenes staged from stills. Validation is on {held_out}: real bees where they stood, against a "
         "made-up background, with shadows and weather added.",
         mine if training.sprites else None,
+        lambda title, count: staged(title, training, count, USUAL),
         partial(staged, "shadows", training, crops // 4, SHADOWS) if training.sprites else None,
         partial(staged, "photographs", training, few, CALM_PHOTOGRAPHS),
     )
