@@ -51,6 +51,7 @@ bench: $(VENV)/.installed-dev $(BENCH_VENV)/.installed-bench ## Measure every sp
 	$(BIN)/python scripts/bench_fleet.py
 	$(BENCH_VENV)/bin/python scripts/bench_tracks.py "$(SHARED)"
 	$(BIN)/python scripts/bench.py "$(SHARED)"
+	$(BIN)/python scripts/bench_agreement.py "$(SHARED)"
 
 soak: $(VENV)/.installed-dev ## Run the service through thousands of captures, faults and kills
 	scripts/install-system-packages.sh mosquitto

@@ -18,7 +18,7 @@ RESTART_PERCENT = 10  # a flat battery's protection reconnects the load here
 SUNRISE, SUNSET = 6, 20
 SKY = (0.7, 0.8, 0.6, 0.3, 0.03, 0.02, 0.01, 0.02, 0.01, 0.03, 0.25, 0.6, 0.8, 0.7)  # of a clear day's sun
 DEMAND = Workload(BEST_FIRST, every_seconds=900, capture_seconds=30)
-# Assumed, not measured on a Pi: 20 crops a frame at the day's peak.
+# Assumed, not measured on a Pi: 20 crops a frame at the day's peak, and that the cheaper models agree.
 PEAK_CROP_RATE = 480
 COSTS = Costs(other_cpu_rate=0.1, seconds_per_crop={"scn": 150e-6, "lac": 85e-6, "rrf": 45e-6})
 
@@ -125,9 +125,11 @@ def main() -> None:
         )
     plot(histories, title, out)
     print(f"Plot: {out}")
-    fixed, _, halting = histories.values()
+    fixed, awake, halting = histories.values()
     if halting.hours_down or not all(halting.counts) or not fixed.hours_down:
         sys.exit("the governor should count on every day, with no brown-out where the fixed schedule has one")
+    if sum(awake.counts) < sum(fixed.counts):
+        sys.exit("without halting, longer intervals save too little to give up any count for")
 
 
 if __name__ == "__main__":

@@ -79,12 +79,19 @@ def _print_report(report: dict[str, Any]) -> None:
         figures = (f"{rung[key]:.3f}" for key in ("idle_wh", "camera_wh", "analysis_wh", "wh"))
         table.add_row(">" if rung == plan else "", printable(rung["name"]), *figures)
     print_table(table)
+    _print_list("Skipped:", [f"{name}: {why}" for name, why in report["skipped"].items()])
 
     if report["budget_met"]:
         print(f"\n{report['budget_wh_per_day']:g} Wh a day buys {printable(report['budget_buys'])}.")
     elif report["remedies"]:
         print(f"\nThe budget of {report['budget_wh_per_day']:g} Wh a day cannot be met.", end=" ")
-        print("Counting goes on at the lowest rung.\nAny one of these would do:")
-        print("\n".join(f"  - {remedy}" for remedy in report["remedies"]))
+        print("Counting goes on at the lowest rung.")
+        _print_list("Any one of these would do:", report["remedies"])
+    _print_list("To save real energy at the same interval:", report["savings"])
     for fault in report["faults"]:
         complain(fault)
+
+
+def _print_list(heading: str, items: list[str]) -> None:
+    if items:
+        print(f"\n{heading}", *(f"  - {printable(item)}" for item in items), sep="\n")

@@ -19,7 +19,7 @@ from beepi.vision.bee_length import Estimate, Gauge, estimate_bee_length, guess_
 from beepi.vision.counter import Counter, OnFrame
 from beepi.vision.detections import bee_column
 from beepi.vision.entrance import EntranceEvidence
-from beepi.vision.finder import OPENING_SECONDS
+from beepi.vision.finder import OPENING_SECONDS, Review
 from beepi.vision.frame import Frame
 from beepi.vision.passages import LOWEST_FPS
 from beepi.vision.results import Counts
@@ -56,9 +56,10 @@ class Analyser:
         model: str = DEFAULT_MODEL,
         tier1: str = DEFAULT_TIER1,
         classifier: Classifier | None = None,
+        review: Review | None = None,
     ) -> None:
         check_tier1(tier1)
-        self.view, self.model, self._tier1 = view, model, tier1
+        self.view, self.model, self._tier1, self._review = view, model, tier1, review
         self._classifier = classifier or load_classifier(model)
         bee_column(self._classifier)
         self.metered: Metered | None = None
@@ -156,7 +157,15 @@ class Analyser:
         self.metered = Metered(self._classifier)
         view = replace(bearings.view, bee_length=bee_length)
         return Counter(
-            self.metered, view, stream.fps, self._tier1, on_frame, stream.size, earlier, bearings.known
+            self.metered,
+            view,
+            stream.fps,
+            self._tier1,
+            on_frame,
+            stream.size,
+            earlier,
+            bearings.known,
+            self._review,
         )
 
     def _measure_while_counting(

@@ -3,7 +3,7 @@
 It steps down at once, and climbs only after a better rung has fitted, with a margin, for an hour.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ FULL_SERVICE_PERCENT, LOWEST_RUNG_PERCENT = 70, 20
 HOT_CELSIUS = 80  # where a Pi starts to throttle
 CLIMB_AFTER_SECONDS = 3600
 ANALYSIS_MARGIN, PERCENT_MARGIN, CELSIUS_MARGIN = 0.1, 10, 5
+_SKIPPED = " skipped: "
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,9 @@ class Decision(NamedTuple):
 def decide(
     ladder: list[Rung], workload: Workload, conditions: Conditions, last: Decision | None, now: float
 ) -> Decision:
-    lowest = len(ladder) - 1
     here = 0
-    if last:
-        as_deep = (
-            i for i, rung in enumerate(ladder) if depth(rung.plan, workload) >= depth(last.plan, workload)
-        )
-        here = next(as_deep, lowest)
+    if last:  # if its rung has gone, the one above: losing a model is no reason to give up counts
+        here = sum(depth(rung.plan, workload) <= depth(last.plan, workload) for rung in ladder[1:])
 
     needed, reason = _tightest(ladder, conditions, here, climbing=False)
     if needed >= here:
@@ -53,6 +50,26 @@ def decide(
     if now - since < CLIMB_AFTER_SECONDS:
         return Decision(ladder[here].plan, f"{reason}; stepping up if that lasts an hour", since)
     return Decision(ladder[safe].plan, reason)
+
+
+def with_skipped(reason: str, skipped: Mapping[str, str]) -> str:
+    """As a record's `plan_reason`, which carries them to the page and to a collector."""
+    return "; ".join([reason, *(f"{name}{_SKIPPED}{why}" for name, why in skipped.items())])
+
+
+def split_skipped(plan_reason: str) -> tuple[str, list[str]]:
+    parts = plan_reason.split("; ")
+    return "; ".join(part for part in parts if _SKIPPED not in part), [
+        part for part in parts if _SKIPPED in part
+    ]
+
+
+def is_short(conditions: Conditions, ladder: list[Rung]) -> bool:
+    """Of energy for the best rung."""
+    budget, percent = conditions.budget_wh, conditions.battery_percent
+    return (budget is not None and budget < ladder[0].wh) or (
+        percent is not None and percent < FULL_SERVICE_PERCENT
+    )
 
 
 def first_within(ladder: list[Rung], wh: float, margin: float = 0) -> int:

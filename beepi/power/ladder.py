@@ -10,6 +10,7 @@ from beepi.power.halting import BOOT_SECONDS, worth_halting
 
 BEST_FIRST = ("scn", "lac", "rrf")
 WORTHWHILE_COST = 0.95  # of the better model's, per crop: a smaller saving is timing noise
+REAL_SAVING = 0.1  # of a day's energy: counts are given up for no less
 SLOTS = (2, 3, 4, 6, 8, 12, 16)
 LONGEST_INTERVAL = 4 * 3600  # so that some captures fall in daylight
 DAY = 86400
@@ -39,6 +40,8 @@ class Workload:
     active_hours: float = 24
     wants_clips: bool = False
     may_halt: bool = False
+    method: str = ""
+    """Changes with the models' files, and with the settings that move a count."""
 
     @property
     def best_plan(self) -> Plan:
@@ -67,16 +70,22 @@ def models_from(chosen: str, shipped: Collection[str]) -> tuple[str, ...]:
 
 
 def build_ladder(workload: Workload, costs: Costs, board: Board) -> list[Rung]:
-    """Each rung is cheaper than the one before: what would save nothing is not given up."""
-    ladder = [_price(workload.best_plan, workload, costs, board)]
+    """Each rung is cheaper than the one before. Counts are given up only for a real saving."""
+    ladder = [price(workload.best_plan, workload, costs, board)]
     for change in _concessions(workload, costs):
-        rung = _price(replace(ladder[-1].plan, **change), workload, costs, board)
+        rung = price(replace(ladder[-1].plan, **change), workload, costs, board)
         if workload.may_halt and not rung.plan.halt:  # halting may pay only once the interval is longer
-            halting = _price(replace(rung.plan, halt=True), workload, costs, board)
+            halting = price(replace(rung.plan, halt=True), workload, costs, board)
             rung = halting if halting.wh < rung.wh else rung
-        if rung.wh < ladder[-1].wh:
+        least_saving = REAL_SAVING if "every_seconds" in change else 0
+        if rung.wh < (1 - least_saving) * ladder[-1].wh:
             ladder.append(rung)
     return ladder
+
+
+def longer_intervals(workload: Workload) -> list[float]:
+    every = workload.every_seconds
+    return [slots * every for slots in SLOTS if slots * every <= LONGEST_INTERVAL]
 
 
 def depth(plan: Plan, workload: Workload) -> tuple[float, int, bool, bool]:
@@ -92,12 +101,11 @@ def _concessions(workload: Workload, costs: Costs) -> Iterator[dict]:
         if (cost := costs.seconds_per_crop.get(model, cheapest)) < WORTHWHILE_COST * cheapest:
             cheapest = cost
             yield {"model": model}
-    for slots in SLOTS:
-        if slots * workload.every_seconds <= LONGEST_INTERVAL:
-            yield {"every_seconds": slots * workload.every_seconds}
+    for seconds in longer_intervals(workload):
+        yield {"every_seconds": seconds}
 
 
-def _price(plan: Plan, workload: Workload, costs: Costs, board: Board) -> Rung:
+def price(plan: Plan, workload: Workload, costs: Costs, board: Board) -> Rung:
     active, length = workload.active_hours * 3600, workload.capture_seconds
     captures = active / max(plan.every_seconds, length)
     idle = board.idle_watts * DAY

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from beepi.config.power import PowerSection
+from beepi.counting.tolerance import Trial
 from beepi.errors import BeepiError
 from beepi.power import halting
+from beepi.power.agreement import CHECKS_COST, TRIALS, Agreement
 from beepi.power.boards import ASSUMED_BOARD, BOARDS, SYSFS, Board, detect_board
 from beepi.power.costs import Costs
 from beepi.power.energy_meter import EnergyMeter
-from beepi.power.governor import Conditions, Decision, decide
-from beepi.power.ladder import Plan, Rung, Workload, build_ladder
+from beepi.power.governor import HOT_CELSIUS, Conditions, Decision, decide, is_short, with_skipped
+from beepi.power.ladder import Plan, Rung, Workload, build_ladder, longer_intervals, price
 from beepi.power.sensors import Sensor, SensorError, find_sensors
 from beepi.records.record import Energy, Measurement
 from beepi.system.files import cause_of
@@ -51,11 +53,15 @@ class PowerManager:
         self.workload = replace(workload, may_halt=settings.halt and halting.wake_alarm(sysfs) is not None)
         self.faults: list[str] = []
         self.conditions = Conditions()
+        self.trying: str | None = None
+        """The cheaper model that the chosen capture tries beside the best one."""
+        self._chosen_at = 0.0
         self._halts_refused = 0
         self._battery_answers = False
 
         saved = saved or {}
         self.costs = Costs(**saved.get("costs", {}))
+        self.agreement = Agreement.from_json(saved.get("agreement"), workload.method)
         if not self.sensors.watts:
             self.costs.idle_watts = self.costs.load_scale = None
         if saved.get("setup") != self._setup:  # new settings take effect at once, without hysteresis
@@ -70,6 +76,7 @@ class PowerManager:
         """What to give back as `saved` after a restart."""
         return {
             "costs": asdict(self.costs),
+            "agreement": self.agreement.as_json(),
             "setup": self._setup,
             "last": self._last and [asdict(self._last.plan), *self._last[1:]],
             "battery_percent": self._battery_percent,
@@ -80,7 +87,46 @@ class PowerManager:
     def board(self) -> Board:
         return self.costs.as_measured(self.profile)
 
+    @property
+    def costs_here(self) -> Costs:
+        """With the spot checks. Where a model has been through its trials, they say what it costs."""
+        per_crop = dict(self.costs.seconds_per_crop)
+        best = per_crop.get(self.workload.models[0], 0)
+        for model in per_crop.keys() & self.workload.models[1:]:
+            if self.agreement.trials(model) >= TRIALS:
+                per_crop[model] = self.agreement.models[model].cost * best
+            else:
+                per_crop[model] += CHECKS_COST * best
+        return replace(self.costs, seconds_per_crop=per_crop)
+
+    @property
+    def usable(self) -> Workload:
+        """With only the models that may count the next capture."""
+        shown = [model for model in self._unopposed if self.agreement.trials(model) >= TRIALS]
+        return self._with([] if self.trying else shown)
+
     def ladder(self) -> list[Rung]:
+        self._measure()
+        return build_ladder(self.usable, self.costs_here, self.board)
+
+    def skipped(self) -> dict[str, str]:
+        """Why each model that is not on the ladder is not, and likewise "longer intervals"."""
+        ladder, best = self.ladder(), self.workload.models[0]
+        on_ladder, lowest = {rung.plan.model for rung in ladder}, ladder[-1]
+        reasons = {
+            model: self._why_not(model, best) for model in self.workload.models if model not in on_ladder
+        }
+        longest = max(longer_intervals(self.workload), default=0)
+        if lowest.plan.every_seconds < longest:
+            wh = price(
+                replace(lowest.plan, every_seconds=longest), self.usable, self.costs_here, self.board
+            ).wh
+            reasons["longer intervals"] = (
+                f"they would save at most {1 - wh / lowest.wh:.1%} of the day's energy"
+            )
+        return reasons
+
+    def _measure(self) -> None:
         if not self.costs.captures and not self.costs.seconds_per_crop:
             try:
                 self.costs.learn_traffic(self._bench.trial(), trial=True)
@@ -88,11 +134,10 @@ class PowerManager:
                 log.warning("cannot measure what counting costs: %s", error)
         if set(self.workload.models) - self.costs.seconds_per_crop.keys():
             self._time_models()
-        workload = replace(self.workload, may_halt=False) if self._halting_fails else self.workload
-        return build_ladder(workload, self.costs, self.board)
 
     def choose(self, now: float) -> Decision:
-        self.faults = []
+        self.faults, self.trying, self._chosen_at = [], None, now
+        self.agreement.age(self.workload.models[0], now)
         if not self._governed:
             return Decision(self.workload.best_plan, "no power limits")
         if self.settings.halt and not self.workload.may_halt:
@@ -100,14 +145,23 @@ class PowerManager:
         if self._halting_fails:
             self.faults.append("requests to halt are not carried out; see journalctl --unit beepi-halt")
         self.conditions = self._read_conditions()
-        self._last = decide(self.ladder(), self.workload, self.conditions, self._last, now)
-        return self._last
+        self._measure()
+        wanted = self._wanted_model(now)
+        strained = self.conditions.undervoltage or (self.conditions.celsius or 0) >= HOT_CELSIUS
+        untried = wanted in self._unopposed and self.agreement.trials(wanted) < TRIALS
+        self.trying = wanted if untried and self.agreement.busy and not strained else None
+        ladder = self.ladder()
+        self._last = decide(ladder, self.workload, self.conditions, self._last, now)
+        skipped = self.skipped() if is_short(self.conditions, ladder) else {}
+        return self._last._replace(reason=with_skipped(self._last.reason, skipped))
 
-    def account(self, measurement: Measurement, decision: Decision, meter: EnergyMeter) -> Energy:
+    def account(
+        self, measurement: Measurement, decision: Decision, meter: EnergyMeter, trial: Trial | None = None
+    ) -> Energy:
         """Learn from a capture, and say what it took."""
         plan, cpu, joules = decision.plan, measurement.cpu_seconds or 0, meter.joules
         self._sagged = meter.undervoltage
-        self.costs.learn_traffic(measurement)
+        self._learn(measurement, plan, trial)
         if joules is None:
             seconds = max(meter.seconds, measurement.seconds or 0)  # a file stands in for a camera
             joules = self.board.idle_watts * seconds + self.board.load_joules(seconds, cpu, plan.record_clips)
@@ -151,6 +205,45 @@ class PowerManager:
     @property
     def _halting_fails(self) -> bool:
         return self._halts_refused >= REFUSALS_TO_DISTRUST_HALTING
+
+    @property
+    def _unopposed(self) -> list[str]:
+        best, *cheaper = self.workload.models
+        return [model for model in cheaper if not self.agreement.objection(model, best)]
+
+    def _with(self, cheaper: Sequence[str]) -> Workload:
+        may_halt = self.workload.may_halt and not self._halting_fails
+        return replace(self.workload, models=(self.workload.models[0], *cheaper), may_halt=may_halt)
+
+    def _hoped_ladder(self) -> list[Rung]:
+        """If every model that is yet to be tried agreed."""
+        return build_ladder(self._with(self._unopposed), self.costs_here, self.board)
+
+    def _wanted_model(self, now: float) -> str:
+        """What the budget and the battery would choose."""
+        energy = Conditions(self.conditions.budget_wh, self.conditions.battery_percent)
+        return decide(self._hoped_ladder(), self.workload, energy, None, now).plan.model
+
+    def _why_not(self, model: str, best: str) -> str:
+        if objection := self.agreement.objection(model, best):
+            return objection
+        if model == self.trying:
+            return f"it is on trial beside {best}, capture {self.agreement.trials(model) + 1} of {TRIALS}"
+        if all(rung.plan.model != model for rung in self._hoped_ladder()):
+            return "it would save nothing"
+        if self.agreement.trials(model) >= TRIALS:
+            return f"{best} counts during a trial"
+        return f"not yet shown to count as {best} does in this view"
+
+    def _learn(self, measurement: Measurement, plan: Plan, trial: Trial | None) -> None:
+        self.agreement.note_capture(measurement.view, measurement.motions)
+        if measurement.motions is not None and measurement.model != plan.model:
+            self.agreement.note_parting(plan.model, self._chosen_at)
+        if trial:
+            self.agreement.note_trial(trial, self._chosen_at)
+            cpu = (measurement.cpu_seconds or 0) - trial.added_seconds  # no part of a usual capture
+            measurement = replace(measurement, cpu_seconds=cpu, classifier_seconds=trial.best_seconds)
+        self.costs.learn_traffic(measurement)
 
     def _time_models(self) -> None:
         try:

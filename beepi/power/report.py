@@ -1,14 +1,17 @@
 """Where a day's energy goes, what each rung would cost, and which the budget buys."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from math import ceil
 from typing import Any
 
 from beepi.power.boards import BOARDS
 from beepi.power.energy_meter import EnergyMeter
-from beepi.power.governor import first_within
-from beepi.power.ladder import Rung, build_ladder
+from beepi.power.governor import first_within, split_skipped
+from beepi.power.ladder import REAL_SAVING, Rung, build_ladder
 from beepi.power.manager import PowerManager
+
+DAYLIGHT_HOURS = 14
 
 
 def power_report(manager: PowerManager, now: float) -> dict[str, Any]:
@@ -17,7 +20,7 @@ def power_report(manager: PowerManager, now: float) -> dict[str, Any]:
         pass
     costs, settings = manager.costs, manager.settings
     costs.idle_watts = costs.idle_watts or meter.idle_watts
-    ladder, decision = manager.ladder(), manager.choose(now)
+    decision, ladder = manager.choose(now), manager.ladder()
     budget = settings.budget_wh_per_day
     return {
         "board": asdict(manager.board),
@@ -26,7 +29,7 @@ def power_report(manager: PowerManager, now: float) -> dict[str, Any]:
         "captures_measured": costs.captures,
         "crops_per_capture": round(costs.crop_rate * manager.workload.capture_seconds),
         "cpu_seconds_per_capture": {
-            model: round(costs.cpu_seconds(model, manager.workload.capture_seconds), 4)
+            model: round(manager.costs_here.cpu_seconds(model, manager.workload.capture_seconds), 4)
             for model in manager.workload.models
             if model in costs.seconds_per_crop
         },
@@ -36,8 +39,11 @@ def power_report(manager: PowerManager, now: float) -> dict[str, Any]:
         "remedies": remedies(manager),
         "battery_percent": manager.conditions.battery_percent,
         "plan": _described(next(rung for rung in ladder if rung.plan == decision.plan)),
-        "reason": decision.reason,
+        "reason": split_skipped(decision.reason)[0],
         "rungs": [_described(rung) for rung in ladder],
+        "skipped": manager.skipped(),
+        "trying": manager.trying,
+        "savings": savings(manager),
         "faults": list(filter(None, [*manager.faults, meter.fault])),
     }
 
@@ -48,13 +54,34 @@ def remedies(manager: PowerManager) -> list[str]:
     if budget is None or least <= budget:
         return []
     found = [f"a budget of {ceil(least * 10) / 10:g} Wh a day"]
-    others = [(f"a {name}", board, False) for name, board in BOARDS.items() if name != manager.board.name]
-    pi5 = manager.board if manager.board.name == "pi5" else BOARDS["pi5"]
-    for words, board, may_halt in [("a pi5 with power.halt = true", pi5, True), *others]:
-        wh = build_ladder(replace(manager.workload, may_halt=may_halt), manager.costs, board)[-1].wh
-        if wh <= budget:
-            found.append(f"{words} (from {wh:.1f} Wh a day)")
+    for words, ladder in _other_boxes(manager):
+        if ladder[-1].wh <= budget:
+            found.append(f"{words} (from {ladder[-1].wh:.1f} Wh a day)")
     return found
+
+
+def savings(manager: PowerManager) -> list[str]:
+    """What would save a real share of the day's energy at the configured interval, most first."""
+
+    def least(ladder: list[Rung]) -> float:
+        return min(rung.wh for rung in ladder if rung.plan.every_seconds == manager.workload.every_seconds)
+
+    now = least(manager.ladder())
+    others = sorted((least(ladder), words) for words, ladder in _other_boxes(manager))
+    return [f"{words} ({wh:.1f} Wh a day)" for wh, words in others if wh < (1 - REAL_SAVING) * now]
+
+
+def _other_boxes(manager: PowerManager) -> Iterator[tuple[str, list[Rung]]]:
+    """Changes that the owner could make, each with its ladder."""
+    workload, costs, own = manager.usable, manager.costs_here, manager.board
+    pi5 = own if own.name == "pi5" else BOARDS["pi5"]
+    yield "a pi5 with power.halt = true", build_ladder(replace(workload, may_halt=True), costs, pi5)
+    if workload.active_hours > DAYLIGHT_HOURS:
+        by_day = replace(workload, active_hours=DAYLIGHT_HOURS)
+        yield f"capturing only in {DAYLIGHT_HOURS} hours of daylight", build_ladder(by_day, costs, own)
+    for name, board in BOARDS.items():
+        if name != own.name:
+            yield f"a {name}", build_ladder(replace(workload, may_halt=False), costs, board)
 
 
 def _described(rung: Rung) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from beepi.records.record import Measurement, Origin, Record
 from beepi.service.camera_turn import service_turn
 from beepi.service.orders import VIEWS_KEY, Capture, Order
 from beepi.service.record_writer import RecordWriter
-from beepi.service.workload import workload_of
+from beepi.service.workload import active_hours, workload_of
 from beepi.system import clock
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ class Capturer:
                 on_start(plan)
                 with EnergyMeter(self.power.sensors) as meter:
                     capture = self._count(origin, plan)
-            energy = self.power.account(capture.measurement, decision, meter)
+            energy = self.power.account(capture.measurement, decision, meter, capture.trial)
             self._record_writer.remember(STATE_KEY, self.power.state)
         except KeyboardInterrupt:
             self._record_writer.add(Record.of(origin, capture.measurement, energy, capture.clip))
@@ -74,7 +74,10 @@ class Capturer:
 
     def _count(self, origin: Origin, plan: Plan) -> Capture:
         assert origin.started_at
-        order = Order(plan.model, origin.started_at, plan.record_clips, self._record_writer.recall(VIEWS_KEY))
+        views, power = self._record_writer.recall(VIEWS_KEY), self.power
+        order = Order(
+            plan.model, origin.started_at, plan.record_clips, views, power.agreement.view, power.trying
+        )
         try:
             capture = self._worker.capture(order)
         except BeepiError as error:
@@ -87,7 +90,7 @@ class Capturer:
 
     def _decide(self) -> Decision:
         power = self.power
-        power.workload = replace(power.workload, active_hours=workload_of(self._config).active_hours)
+        power.workload = replace(power.workload, active_hours=active_hours(self._config))
         decision = power.choose(time.time())
         if self._config.power and decision.plan != self._plan:
             log.info("plan: %s (%s)", decision.plan, decision.reason)

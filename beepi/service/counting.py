@@ -5,11 +5,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
+from beepi.classifiers import load_classifier
 from beepi.counting.analyser import Analyser, BeeLength
+from beepi.counting.cheaper import TrialSource, as_checked
 from beepi.counting.model_costs import time_models
 from beepi.counting.outputs import NO_OUTPUTS, Outputs
+from beepi.counting.spot_check import SpotCheck
+from beepi.counting.tolerance import Trial
 from beepi.errors import BeepiError, ConfigError
 from beepi.records.record import Measurement
 from beepi.service.cameras import ObservedSource, make_source
@@ -32,7 +37,7 @@ _MEASURING_SECONDS = 7
 
 
 class Counting:
-    """Holds one model at a time."""
+    """Holds the best model, and at most one cheaper."""
 
     def __init__(
         self,
@@ -44,25 +49,25 @@ class Counting:
         with _blaming("view.tier1"):
             check_tier1(settings.tier1)
         with _blaming("view.model"):
-            self._analyser = Analyser(settings.view, settings.model, settings.tier1)
+            self._best = load_classifier(settings.model)
+            self._analyser = Analyser(settings.view, settings.model, settings.tier1, self._best)
+        self._load_cheaper = lru_cache(maxsize=1)(load_classifier)
 
     def capture(self, order: Order) -> Capture:
         """Never raises: nobody is there to restart it, and the gap needs its reason."""
         lookout, started = Lookout(order.views, order.started_at), time.process_time()
         try:
-            if order.model != self._analyser.model:
-                self._analyser = Analyser(self._analyser.view, order.model, self._settings.tier1)
             try:
-                measurement, clip = self._count(order, lookout)
+                measurement, clip, trial = self._count(order, lookout)
             except CameraMoved:
-                measurement, clip = self._count(order, lookout)
+                measurement, clip, trial = self._count(order, lookout)
             measurement = replace(measurement, cpu_seconds=round(time.process_time() - started, 4))
         except Exception as error:
             if not isinstance(error, BeepiError):
                 log.exception("unexpected error")
-            measurement, clip = self._analyser.failure(self._settings.camera.label, error), None
+            measurement, clip, trial = self._analyser.failure(self._settings.camera.label, error), None, None
         release_memory()
-        return Capture(measurement, clip, lookout.state, lookout.news)
+        return Capture(measurement, clip, lookout.state, lookout.news, trial)
 
     def trial(self) -> Measurement:
         analyser = Analyser(View(bee_length=BEE_LENGTH), self._settings.model, self._settings.tier1)
@@ -74,18 +79,31 @@ class Counting:
     def time_models(self, names: Sequence[str]) -> dict[str, float]:
         return time_models(names, self._analyser.metered)
 
-    def _count(self, order: Order, lookout: Lookout) -> tuple[Measurement, str | None]:
+    def _count(self, order: Order, lookout: Lookout) -> tuple[Measurement, str | None, Trial | None]:
         length = self._length(order, lookout)
+        analyser, check = self._analyser_for(order, lookout)
         release_memory()
         with ClipDraft(self._settings, order.record_clip) as draft:
             scale = self._analyser.scale_needed(length.pixels)
             source = _watched(self._make_source(self._settings.camera, scale, draft.recording), lookout)
             earlier = lookout.view.with_bees.grey if lookout.view and lookout.view.with_bees else None
             bearings = lookout.bearings(self._settings.view)
-            measurement = self._analyser.analyse(
-                source, self._outputs, length=length, end_in_dark=True, earlier=earlier, bearings=bearings
+            tried = None
+            if order.trying:
+                scaled = replace(bearings.view if bearings else analyser.view, bee_length=length.pixels)
+                tried = TrialSource(source, self._load_cheaper(order.trying), scaled, self._settings.tier1)
+            measurement = analyser.analyse(
+                tried or source,
+                self._outputs,
+                length=length,
+                end_in_dark=True,
+                earlier=earlier,
+                bearings=bearings,
             )
             clip = None if measurement.status == "dark" else draft.keep(order.started_at)
+        self._analyser.metered = analyser.metered
+        measurement = as_checked(measurement, check) if check else measurement
+        measurement, trial = tried.finish(measurement) if tried else (measurement, None)
         assert lookout.placement and lookout.view
         if measurement.status == "ok" and (measurement.moving_bees or 0) >= BEES_PER_FRAME:
             lookout.view.with_bees = lookout.seen
@@ -93,9 +111,16 @@ class Counting:
             known, now = lookout.view, lookout.placement.shift
             known.anchors.keep_only(self._settings.view)
             known.anchors.note(self._settings.view, now)
-            known.entrance.learn(order.started_at, self._analyser.evidence, now, length.pixels, known.size)
+            known.entrance.learn(order.started_at, analyser.evidence, now, length.pixels, known.size)
         view, shift = lookout.placement
-        return replace(measurement, view=view, camera_shift=shift), clip
+        return replace(measurement, view=view, camera_shift=shift), clip, trial
+
+    def _analyser_for(self, order: Order, lookout: Lookout) -> tuple[Analyser, SpotCheck | None]:
+        settings = self._settings
+        if order.model == settings.model or not lookout.view or lookout.view.id != order.shown_in:
+            return self._analyser, None
+        check, cheaper = SpotCheck(self._best), self._load_cheaper(order.model)
+        return Analyser(settings.view, order.model, settings.tier1, cheaper, check), check
 
     def _length(self, order: Order, lookout: Lookout) -> BeeLength:
         if self._settings.view.bee_length:

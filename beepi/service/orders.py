@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from beepi.counting.tolerance import Trial
 from beepi.records.record import Measurement
 from beepi.vision.view import View
 
@@ -50,6 +51,10 @@ class Order(NamedTuple):
     record_clip: bool
     views: Any
     """What the last capture gave, or None."""
+    shown_in: str | None = None
+    """The only view in which a cheaper `model` may count."""
+    trying: str | None = None
+    """A cheaper model to try beside the best one."""
 
 
 class Capture(NamedTuple):
@@ -59,3 +64,4 @@ class Capture(NamedTuple):
     """Plain JSON values, with the small pictures, the bee length and the entrance of each view."""
     moved: str | None = None
     """For the log: what has become of the camera since the last capture."""
+    trial: Trial | None = None

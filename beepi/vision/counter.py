@@ -13,7 +13,7 @@ from beepi.classifiers import Classifier
 from beepi.errors import UsageError
 from beepi.vision.detections import POSSIBLE_EVIDENCE, Detection, bee_column, one_per_bee, possible
 from beepi.vision.entrance import EntranceEvidence
-from beepi.vision.finder import Finder, Found
+from beepi.vision.finder import Finder, Found, Review
 from beepi.vision.frame import Frame
 from beepi.vision.journeys import Logbook
 from beepi.vision.local_prior import LocalPrior
@@ -55,6 +55,7 @@ class Counter:
         size: tuple[int, int] | None = None,
         earlier: np.ndarray | None = None,
         known: EntranceEvidence | None = None,
+        review: Review | None = None,
     ) -> None:
         check_tier1(tier1)
         bee_column(classifier)
@@ -62,7 +63,7 @@ class Counter:
             raise UsageError("the counter needs a bee length")
         self._classifier, self._view, self._fps, self._tier1 = classifier, view, fps, tier1
         self._bee_length = view.bee_length
-        self._on_frame, self._size, self._earlier = on_frame, size, earlier
+        self._on_frame, self._size, self._earlier, self._review = on_frame, size, earlier, review
         self._known = known or EntranceEvidence()
         self._sight = Sight()
         self._counts = Counts()
@@ -109,7 +110,9 @@ class Counter:
         counts.blindness = explain(lost.most_common(1)[0][0]) if counts.blind_frames else None
 
     def _start(self, size: tuple[int, int]) -> Finder:
-        finder = Finder(self._classifier, self._view, size, self._fps, self._tier1, self._tracker.walkers)
+        finder = Finder(
+            self._classifier, self._view, size, self._fps, self._tier1, self._tracker.walkers, self._review
+        )
         self._finder, self._shrinker, self._size = finder, finder.shrinker, size
         self._sight = Sight(self._bee_length / max(size), self._earlier)
         self._local_prior = LocalPrior(complex(*size) / self._bee_length, self._fps)

@@ -1,8 +1,8 @@
 """Both tiers together: frames in, each frame's detections out."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -30,6 +30,9 @@ LONGEST_RUN = 24
 BLACK_MEMORY_SECONDS = 20.0  # on a pale board only the bees are black, and they come and go
 HELD_BYTES = 32 << 20
 
+Review = Callable[[np.ndarray, Sequence[Detection]], Classifier | None]
+"""Shown each run's crops and detections. It may name a model to judge that run again, and all later ones."""
+
 
 class Found(NamedTuple):
     time: float
@@ -55,11 +58,12 @@ class Finder:
         fps: float,
         tier1: str = "fast",
         bees_in_view: Callable[[], Iterable[complex]] = tuple,
+        review: Review | None = None,
     ) -> None:
         assert view.bee_length
         view.check_fits(size)
         self.shrinker = Shrinker(size, view.bee_length, classifier.input)
-        self._classifier, self._bees_in_view = classifier, bees_in_view
+        self._classifier, self._bees_in_view, self._review = classifier, bees_in_view, review
         self._tier1: Tier1 = FastTier1() if tier1 == "fast" else PublishedTier1(tier1, self.shrinker)
         self._mask = None
         if view.mask:
@@ -115,13 +119,11 @@ class Finder:
 
     def _find(self, run: list[Shrunk], dark: list[bool]) -> Iterator[Found]:
         scenes = list(map(self._scene, run, dark))
-        detections, crops = self._detect(scenes, self._regions(scenes))
-        if self._background:
-            pairs = [
-                Pair(scene.now, scene.earlier, possible(found))
-                for scene, found in zip(scenes, detections, strict=True)
-            ]
-            measure_flow(pairs)
+        regions = self._regions(scenes)
+        detections, crops = self._detect(scenes, regions)
+        if self._review and (successor := self._review(crops, list(chain(*detections)))):
+            self._classifier, self._review = successor, None
+            detections, crops = self._detect(scenes, regions)
         for shrunk, skipped, found in zip(run, dark, detections, strict=True):
             yield Found(shrunk.time, skipped, found, crops)
 
@@ -142,7 +144,7 @@ class Finder:
     def _detect(
         self, scenes: list[_Scene], regions: list[list[Region]]
     ) -> tuple[list[list[Detection]], np.ndarray]:
-        """Classify a run of frames in one batch."""
+        """Classify a run of frames in one batch, and measure how far the possible bees moved."""
         every = [(scene, region) for scene, found in zip(scenes, regions, strict=True) for region in found]
         changes = measure_change(
             [(scene.now.colour, scene.earlier.colour, region) for scene, region in every]
@@ -157,4 +159,8 @@ class Finder:
             for seen, change in zip(map(judged.__getitem__, stand_ins), changes, strict=True)
         )
         surest = attrgetter("evidence")
-        return [sorted(islice(detections, len(found)), key=surest, reverse=True) for found in regions], crops
+        by_frame = [sorted(islice(detections, len(found)), key=surest, reverse=True) for found in regions]
+        if self._background:
+            frames = zip(scenes, by_frame, strict=True)
+            measure_flow([Pair(scene.now, scene.earlier, possible(found)) for scene, found in frames])
+        return by_frame, crops

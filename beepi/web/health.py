@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from flask import Blueprint, render_template
 
+from beepi.power.governor import split_skipped
 from beepi.records.collector_state import CollectorState
 from beepi.records.queries import last_record, list_hives
 from beepi.records.reading import DatabaseError, read_only
@@ -28,6 +29,8 @@ def page() -> str:
         collector = CollectorState.read(connection)
     captures = [record for record in status.captures if record.hive == config.hive]
     captures = captures or [record for record in fleet if record and record.hive == config.hive]
+    planned = next((record for record in captures if record.plan), None)
+    plan_reason, skipped = split_skipped(planned.plan_reason or "") if planned else ("", [])
     return render_template(
         "health.html",
         status=status,
@@ -35,7 +38,9 @@ def page() -> str:
         collecting=collector and is_collecting(config.data_dir),
         is_a_box=not collector or status.running or captures,
         captures=captures,
-        planned=next((record for record in captures if record.plan), None),
+        planned=planned,
+        plan_reason=plan_reason,
+        skipped=skipped,
         fleet=[record for record in fleet if record and record.hive != config.hive],
         publishes=config.mqtt is not None,
         disk=disk,

@@ -8,12 +8,13 @@ from support.command import a_record
 
 from beepi.power.boards import BOARDS
 from beepi.power.costs import Costs
-from beepi.power.governor import Conditions, decide
-from beepi.power.ladder import BEST_FIRST, Workload, build_ladder, depth, models_from
+from beepi.power.governor import Conditions, Decision, decide
+from beepi.power.ladder import BEST_FIRST, Plan, Workload, build_ladder, depth, models_from
 
 DEMAND = Workload(BEST_FIRST, 900, 30)
 COSTS = Costs(500, 0.1, {"scn": 4e-4, "lac": 2e-4, "rrf": 1e-4})
-LADDER = build_ladder(DEMAND, COSTS, BOARDS["pi4"])
+FRUGAL = replace(BOARDS["pi4"], idle_watts=0.001)  # where every rung saves a real share
+LADDER = build_ladder(DEMAND, COSTS, FRUGAL)
 
 
 def follow(conditions, ladders=None, step=900):
@@ -38,7 +39,9 @@ def test_the_ladder_halts_then_gives_up_clips_then_models_then_the_interval():
 
 
 def test_a_days_split():
-    assert LADDER[0][1:] == pytest.approx((3 * 24, 96 * 30 * 1.25 / 3600, 96 * (3 + 6) * 0.75 / 3600))
+    assert build_ladder(DEMAND, COSTS, BOARDS["pi4"])[0][1:] == pytest.approx(
+        (3 * 24, 96 * 30 * 1.25 / 3600, 96 * (3 + 6) * 0.75 / 3600)
+    )
 
 
 def test_short_waits_do_not_halt_but_nights_and_longer_intervals_do():
@@ -69,9 +72,20 @@ def test_rungs_get_cheaper_and_no_model_is_both_dearer_and_worse(per_crop, crops
         assert 0 < below.wh < above.wh and depth(below.plan, workload) > depth(above.plan, workload)
         assert all(per_crop[rank] < better for better in per_crop[:rank])
         assert slots == pytest.approx(round(slots))
+        assert below.plan.every_seconds == above.plan.every_seconds or below.wh < 0.9 * above.wh
 
 
-@given(st.lists(st.tuples(st.floats(71, 74), st.floats(0, 100)), min_size=1, max_size=20))
+def test_a_board_that_idles_its_energy_away_keeps_its_interval():
+    assert {rung.plan.every_seconds for rung in build_ladder(DEMAND, COSTS, BOARDS["pi4"])} == {900}
+
+
+def test_a_model_that_leaves_the_ladder_costs_no_counts():
+    without = build_ladder(replace(DEMAND, models=("scn",)), COSTS, FRUGAL)
+    last = Decision(Plan("rrf", 900), "")
+    assert decide(without, DEMAND, Conditions(battery_percent=72), last, 0).plan == Plan("scn", 900)
+
+
+@given(st.lists(st.tuples(st.floats(0, 1.5), st.floats(0, 100)), min_size=1, max_size=20))
 def test_whatever_came_before_the_plan_is_within_the_budget_or_the_lowest(readings):
     for (budget, _), index in zip(readings, follow([Conditions(*pair) for pair in readings]), strict=True):
         assert LADDER[index].wh <= budget or index == len(LADDER) - 1
@@ -84,11 +98,11 @@ def test_the_battery_spans_the_ladder():
 
 def test_a_wavering_battery_steps_down_once_and_climbs_after_an_hour_with_margin():
     percents = [71, 69] * 10 + [85] * 3 + [75] + [85] * 5
-    assert follow([Conditions(battery_percent=p) for p in percents]) == [0] + [1] * 27 + [0]
+    assert follow([Conditions(battery_percent=p) for p in percents]) == [0] + [2] * 27 + [0]
 
 
 def test_wavering_traffic_does_not_flap_the_model():
-    ladders = [build_ladder(DEMAND, replace(COSTS, crop_rate=n), BOARDS["pi4"]) for n in [510, 490] * 10]
+    ladders = [build_ladder(DEMAND, replace(COSTS, crop_rate=n), FRUGAL) for n in [510, 490] * 10]
     assert follow([Conditions(LADDER[0].wh)] * 20, ladders, step=7200) == [1] * 20
 
 

@@ -146,11 +146,11 @@ def test_it_halts_through_the_night(pi, service):
     assert pi.alarms_at_power_off == [NOW + 86400 - 36000 - halting.BOOT_SECONDS]
 
 
-def test_halts_that_never_happen_are_not_counted_on_and_the_loop_waits_longer(pi, service):
+def test_halts_that_never_happen_are_not_counted_on_and_cost_no_counts(pi, service):
     pi.obeys = False
     with service() as running:
         seen = [(pi.uptime, record) for record in islice(running.run(), 5)]
-    assert [uptime - 200 for uptime, _ in seen] == [0, 900, 1800, 2700, 2700 + 14400]
+    assert [uptime - 200 for uptime, _ in seen] == [0, 900, 1800, 2700, 3600]
     assert ["not carried out" in (record.power_fault or "") for _, record in seen] == [False] * 3 + [True] * 2
 
 

@@ -119,22 +119,26 @@ def test_a_sensor_measures_and_corrects_the_profile_and_its_failure_is_owned_up(
 
 
 def test_the_last_battery_reading_stands_across_a_restart(tmp_path):
-    power = manager(write_files(tmp_path, {"class/power_supply/BAT0/capacity": 15}), battery="BAT0")
+    settings = {"battery": "BAT0", "idle_watts": 0.001}
+    power = manager(write_files(tmp_path, {"class/power_supply/BAT0/capacity": 15}), **settings)
     low = capture(power)
-    assert (low.plan, low.plan_reason, low.battery_percent) == ("rrf every 14400 s", "battery at 15%", 15)
+    assert low.plan_reason.startswith("battery at 15%") and low.battery_percent == 15
+    assert low.plan == "scn every 14400 s"
     (tmp_path / "class/power_supply/BAT0/capacity").unlink()
-    blind = capture(manager(tmp_path, power.state, battery="BAT0"))
+    blind = capture(manager(tmp_path, power.state, **settings))
     assert (blind.plan, blind.battery_percent) == (low.plan, None)
     assert "battery reading failed" in blind.power_fault
 
 
 def test_a_sag_during_a_capture_steps_the_next_one_down(tmp_path):
     alarm = "class/hwmon/hwmon1/in0_lcrit_alarm"
-    power = manager(write_files(tmp_path, {"class/hwmon/hwmon1/name": "rpi_volt", alarm: 0}))
+    power = manager(
+        write_files(tmp_path, {"class/hwmon/hwmon1/name": "rpi_volt", alarm: 0}), idle_watts=0.001
+    )
     capture(power, lambda: write_files(tmp_path, {alarm: 1}))
     write_files(tmp_path, {alarm: 0})
     record = capture(power)
-    assert (record.plan, record.plan_reason) == ("lac every 900 s", "undervoltage")
+    assert (record.plan, record.plan_reason) == ("scn every 1800 s", "undervoltage")
 
 
 def test_heat_steps_down_only_with_a_power_section(tmp_path):
@@ -156,7 +160,7 @@ def test_models_are_timed_again_as_captures_go_by(tmp_path):
 
 def test_a_board_that_cannot_wake_does_not_halt(tmp_path):
     record = capture(manager(tmp_path, board="pi5", halt=True, budget_wh_per_day=20))
-    assert (record.plan, "cannot wake" in record.power_fault) == ("rrf every 14400 s", True)
+    assert (record.plan, "cannot wake" in record.power_fault) == ("scn every 900 s", True)
 
 
 def test_the_package_loads_none_of_the_counting_libraries():

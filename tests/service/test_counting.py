@@ -28,7 +28,7 @@ assert "pydantic" not in sys.modules
 
 
 def test_a_model_that_has_gone_is_a_failed_capture(tmp_path):
-    order = Order(str(tmp_path / "gone"), STARTED_AT, True, None)
+    order = Order("scn", STARTED_AT, True, None, trying=str(tmp_path / "gone"))
     record = counting(configured(tmp_path, source="simulated")).capture(order).measurement
     assert (record.status, record.motions) == ("failed", None) and "no such model" in record.reason
 
