@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +19,15 @@ from beepi.classifiers.loading import model_path
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.counting.model_costs import sample_crops
 from beepi.errors import DataError, UsageError
-from beepi.training.dataset import Examples
+from beepi.training.dataset import Dataset, Examples
 from beepi.training.interface import TrainingSettings
 from beepi.training.least_action import learning
 from beepi.training.least_action.agent import Agent
+from beepi.training.least_action.cascade import richest_band
 from beepi.training.least_action.export import Exporter
 from beepi.training.least_action.learning import decide, train_agent
 from beepi.training.least_action.members import Member, Responses, Splits
+from beepi.training.least_action.method import unseen_examples
 from beepi.training.least_action.pools import boosted, class_subsets
 from beepi.training.least_action.stacking import stack_subsets
 from beepi.training.networks import loop
@@ -74,6 +77,51 @@ def test_the_dear_member_is_called_only_where_it_pays(tmp_path, charge, pays):
     assert torch.equal(second == 1, (splits.validation.table[:, 0, 0] == 0) & pays)
 
 
+def test_a_taught_agent_gives_its_teachers_odds_and_not_the_labels(tmp_path):
+    def hedged(size):
+        """Member 1 is only 95% sure, and the labels say the opposite."""
+        table, labels = cheap_and_sure(size)
+        return Responses(0.5 * table, 1 - labels)
+
+    splits = splits_of(hedged)
+    agent = train_agent(splits, 2, torch.tensor([0.01, 0.15]), 0, tmp_path / "agent.pt", teacher=1)
+    decisions, actions = decide(agent, splits.validation.table)
+    assert decisions.softmax(dim=1).numpy() == pytest.approx(splits.validation.targets(1).numpy(), abs=0.02)
+    assert torch.equal((actions == 1).any(dim=0), splits.validation.table[:, 0, 0] == 0)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(-3, 3)), min_size=1))
+def test_no_two_thresholds_gain_more_than_the_cascades(crops):
+    values, gains = np.array(crops).T
+
+    def gained(low, high):
+        return gains[(low <= values) & (values < high)].sum()
+
+    most = max(gained(low, high) for low in range(7) for high in range(7))
+    assert gained(*richest_band(values, gains)) == most
+
+
+@pytest.mark.parametrize("staged", [False, True])
+def test_the_agent_gets_no_crop_that_a_member_learnt_from_and_none_twice(staged):
+    def numbered(start, count):
+        return Examples.unplaced(start + np.arange(count), np.zeros(count, int))
+
+    splits = numbered(0, 20), numbered(100, 10), numbered(200, 10)
+    fresh = (lambda _title, count: numbered(300, count)) if staged else None
+    given = unseen_examples(Dataset(InputSpec(), BEE_CLASSES, *splits, "", fresh=fresh), "honest")
+    assert [examples.size for examples in given] == ([20, 10, 10] if staged else [8, 2, 10])
+    crops = Examples.join(given).crops
+    assert crops.min() >= 100 and len(set(crops)) == len(crops)
+
+
+def test_jitter_mirrors_and_shifts_but_never_turns_over():
+    torch.manual_seed(0)
+    picture = torch.zeros(1, 1, 16, 16, dtype=torch.uint8)
+    picture[0, 0, 4, 4] = 1
+    places = {tuple(loop._jittered(picture)[0, 0].nonzero()[0].tolist()) for _ in range(1000)}
+    assert places == {(y, x) for y in range(2, 7) for x in (*range(2, 7), *range(9, 14))}
+
+
 @given(st.integers(0, 1000), st.integers(1, 4), st.booleans(), st.booleans())
 def test_an_episode_calls_no_member_twice_and_sees_only_what_it_called(seed, calls, may_stop, training):
     torch.manual_seed(seed)
@@ -88,11 +136,16 @@ def test_an_episode_calls_no_member_twice_and_sees_only_what_it_called(seed, cal
 
 
 @given(st.integers(3, 40), st.integers(0, 1000))
-def test_class_subsets_share_the_classes_evenly(classes, seed):
-    known = np.bincount(
-        np.concatenate(class_subsets(classes, np.random.default_rng(seed))), minlength=classes
-    )
-    assert 1 <= known.min() >= known.max() - 1
+def test_class_subsets_leave_no_class_out(classes, seed):
+    subsets = class_subsets(classes, np.random.default_rng(seed))
+    assert set(np.concatenate(subsets)) == set(range(classes))
+    assert all(2 <= len(set(subset)) == len(subset) < classes for subset in subsets)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_some_member_knows_each_pair_of_ten_classes(seed):
+    subsets = class_subsets(10, np.random.default_rng(seed))
+    assert len({pair for subset in subsets for pair in combinations(subset, 2)}) == 45
 
 
 def test_boosting_gives_the_mistakes_half_of_the_weight():
@@ -111,9 +164,9 @@ def test_the_model_file_decides_as_the_agent_does(may_stop):
     agent = Agent(4, 4, 3, may_stop).eval()
     # Centred on the opening's typical response, an untrained policy takes several paths.
     first, last = agent.action_generator[0], agent.action_generator[2]
-    first.bias.data = -first.weight.data @ agent.play(table).after[0].mean(dim=0)
-    last.bias.data.zero_()
-    last.weight.data[4] = 2 * last.weight.data[1] - last.weight.data[3]
+    opened = agent.play(table).after[0]
+    first.bias.data = -first.weight.data @ opened.mean(dim=0)
+    last.bias.data -= agent.action_generator(opened).mean(dim=0)
     decisions, actions = decide(agent, table)
     assert len(actions[1].unique()) > 1 and (actions == 4).any() == may_stop
     model = OnnxClassifier("lac", Exporter(agent, members, range(4), classes)())
@@ -162,16 +215,16 @@ def settings(tmp_path, monkeypatch):
     return TrainingSettings(fill(tmp_path / "crops", "abcd"), cache=tmp_path / "cache", epochs=1, calls=2)
 
 
-@pytest.mark.parametrize(("pool", "known"), [((), 2), (("boosted",), 4)])
+@pytest.mark.parametrize(("pool", "known"), [((), [3, 2, 2, 2]), (("boosted",), [4, 4, 4, 4])])
 def test_a_run_reports_on_its_pool_and_repeats_from_the_cache(settings, tmp_path, monkeypatch, pool, known):
     settings = replace(settings, pool=pool)
     report = run_method("lac", settings, tmp_path / "first")
     details = report.details
-    assert [len(member["classes"]) for member in details["members"]] == [known] * 8
+    assert [len(member["classes"]) for member in details["members"]] == known
     assert sum(member["call_share"] for member in details["members"]) == pytest.approx(2, abs=1e-3)
     assert [row["mean_calls"] for row in details["accuracy_by_calls"]] == [1, 2]
     assert details["accuracy_by_calls"][-1]["accuracy"] == report.validation_accuracy
-    assert len(details["fixed_subsets"]) == 8 + 28 + 1
+    assert len(details["fixed_subsets"]) == 4 + 6 + 1
     assert 'alt="Decision paths"' in (tmp_path / "first" / "report.html").read_text()
     monkeypatch.delattr(loop, "_train_epoch")
     run_method("lac", settings, tmp_path / "again")
@@ -189,6 +242,17 @@ def test_a_pool_that_cannot_work_is_refused(settings, tmp_path):
     ):
         with pytest.raises(error, match=cause):
             run_method("lac", replace(settings, pool=pool), tmp_path / "run")
+
+
+def test_an_agent_over_trained_models_is_reported_beside_a_cascade(settings, tmp_path):
+    (tmp_path / "guess.onnx").write_bytes(constant_model())
+    settings = TrainingSettings(crops=400, pool=(str(tmp_path / "guess.onnx"), "scn"))
+    report = run_method("lac", settings, tmp_path / "run")
+    agent, cascade = report.details["beside_a_cascade"]
+    assert (agent["model"], agent["accuracy"]) == ("lac", report.validation_accuracy)
+    assert (cascade["best_member_call_share"], cascade["agreement_with_best_member"]) == (1, 1)
+    assert cascade["accuracy"] == report.details["members"][1]["accuracy"]
+    assert "beside a cascade" in (tmp_path / "run" / "report.html").read_text()
 
 
 def test_a_finished_run_is_not_taken_for_one_over_a_changed_member(settings, tmp_path):

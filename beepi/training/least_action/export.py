@@ -46,8 +46,11 @@ class Exporter:
         return graph.to_bytes(kind="least action", pool=pool, **description)
 
     def _think(self, graph: Graph, layers: nn.Sequential, rows: str) -> str:
-        x = graph.add("Slice", rows, np.array([0]), np.array([self._state_width]), np.array([1]))
-        for layer in layers:
+        """Weights of zero pass over the places: in a small batch, each node costs more than its sums."""
+        first, *rest = layers
+        weight, bias = (parameter.detach().numpy() for parameter in first.parameters())
+        x = graph.add("Gemm", rows, np.pad(weight, ((0, 0), (0, self._places.size))), bias, transB=1)
+        for layer in rest:
             x = add_layer(graph, x, layer)
         return x
 
@@ -87,9 +90,10 @@ class Exporter:
         )
 
     def _best_places(self, graph: Graph, rows: str) -> str:
-        places: str | np.ndarray = np.zeros(PLACE_OUTPUTS, np.float32)
-        for number in np.argsort(self._merits):
+        worst, *better = np.argsort(self._merits)
+        places = graph.add("Gather", rows, self._places[worst], axis=1)
+        for number in better:
             mask = graph.add("Gather", rows, self._masks[number, :1], axis=1)
             own = graph.add("Gather", rows, self._places[number], axis=1)
             places = graph.add("Where", graph.add("Cast", mask, to=TensorProto.BOOL), own, places)
-        return str(places)
+        return places

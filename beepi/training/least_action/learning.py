@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from beepi.system.files import staged
-from beepi.training.least_action.agent import Agent, Episodes
+from beepi.training.least_action.agent import BARRED, Agent, Episodes
 from beepi.training.least_action.members import Responses, Splits
 
 BATCH, EPOCHS, FEWEST_STEPS, MOST_STEPS, ROUNDS = 256, 60, 200, 1200, 10
@@ -40,20 +40,29 @@ def descend(
             yield (step + 1) / steps
 
 
-def train_agent(splits: Splits, calls: int, charges: torch.Tensor, seed: int, kept: Path) -> Agent:
-    """`charges` is what a call of each member takes from the reward. If any does, the agent may stop."""
+def train_agent(
+    splits: Splits, calls: int, charges: torch.Tensor, seed: int, kept: Path, teacher: int | None = None
+) -> Agent:
+    """`charges` is what a call of each member takes from the reward. If any does, the agent may stop.
+
+    With a `teacher`, it is rewarded for answering as that member does, whatever the labels say. It then
+    opens with the cheapest member: training crops are harder than a hive's, and understate what that saves.
+    """
     torch.manual_seed(seed)
     _, members, classes = splits.learning.table.shape
     agent = Agent(members, classes, calls, may_stop=bool(charges.any()))
+    if teacher is not None:
+        agent.opening.requires_grad_(False)[charges.argmin()] = -BARRED
 
     def loss(batch: Responses, done: float) -> torch.Tensor:
         random_steps = calls if done < ALL_RANDOM else int(done < OPENING_RANDOM)
         episodes = agent.train().play(batch.table, random_steps)
-        return hybrid_loss(agent, episodes, batch.labels, charges, ALPHA * max(0, 1 - done / ENTROPY_ENDS))
+        alpha = ALPHA * max(0, 1 - done / ENTROPY_ENDS)
+        return hybrid_loss(agent, episodes, batch.targets(teacher), charges, alpha)
 
     if not kept.exists():
         rounds = [
-            (mean_reward(agent, splits.selection, charges), done, copy.deepcopy(agent.state_dict()))
+            (mean_reward(agent, splits.selection, charges, teacher), done, copy.deepcopy(agent.state_dict()))
             for done in descend(agent.parameters(), loss, splits.learning)
             if done > OPENING_RANDOM
         ]
@@ -64,9 +73,9 @@ def train_agent(splits: Splits, calls: int, charges: torch.Tensor, seed: int, ke
 
 
 def hybrid_loss(
-    agent: Agent, episodes: Episodes, labels: torch.Tensor, charges: torch.Tensor, alpha: float
+    agent: Agent, episodes: Episodes, targets: torch.Tensor, charges: torch.Tensor, alpha: float
 ) -> torch.Tensor:
-    errors = _errors(agent.decision_maker(episodes.after), labels)
+    errors = divergence(agent.decision_maker(episodes.after), targets)
     chances = (-errors.detach()).exp()
     # How well it stood before a step does not depend on that step, and explains most of the reward's noise.
     gains = chances[-1] - torch.cat([torch.zeros_like(chances[:1]), chances[:-1]])
@@ -74,12 +83,13 @@ def hybrid_loss(
     advantages = (gains - agent.baseline(episodes.before)[..., 0]) * episodes.acting
     taken = episodes.log_policy.gather(2, episodes.actions[..., None])[..., 0]
     terms = errors * (episodes.actions < agent.members), -advantages.detach() * taken, advantages**2
-    supervised, action, baseline = (term.sum() / len(labels) for term in terms)
+    supervised, action, baseline = (term.sum() / len(targets) for term in terms)
     return supervised + GAMMA * (action + alpha * entropy_loss(episodes)) + baseline
 
 
-def _errors(decisions: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    return -decisions.log_softmax(dim=-1)[..., torch.arange(len(labels)), labels]
+def divergence(decisions: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    """Kullback-Leibler, which from a label is the cross-entropy. An answer earns e to the minus this."""
+    return (targets.xlogy(targets) - targets * decisions.log_softmax(dim=-1)).sum(dim=-1)
 
 
 def _charged(actions: torch.Tensor, charges: torch.Tensor) -> torch.Tensor:
@@ -102,6 +112,7 @@ def decide(agent: Agent, table: torch.Tensor) -> tuple[torch.Tensor, torch.Tenso
     return agent.decision_maker(episodes.after[-1]), episodes.actions
 
 
-def mean_reward(agent: Agent, responses: Responses, charges: torch.Tensor) -> float:
+def mean_reward(agent: Agent, responses: Responses, charges: torch.Tensor, teacher: int | None) -> float:
     decisions, actions = decide(agent, responses.table)
-    return float(((decisions.argmax(dim=1) == responses.labels).float() - _charged(actions, charges)).mean())
+    right = decisions.argmax(dim=1) == responses.targets(teacher).argmax(dim=1)
+    return float((right.float() - _charged(actions, charges)).mean())

@@ -57,6 +57,15 @@ class Responses(NamedTuple):
     def take(self, rows: torch.Tensor) -> "Responses":
         return Responses(self.table[rows], self.labels[rows])
 
+    def targets(self, teacher: int | None) -> torch.Tensor:
+        """The probabilities that an agent should give: the labels' own, or those of the member `teacher`."""
+        if teacher is None:
+            return torch.eye(self.table.shape[2])[self.labels]
+        return self.logits(teacher).softmax(dim=1)
+
+    def logits(self, member: int) -> torch.Tensor:
+        return LOGIT_SCALE * self.table[:, member]
+
     def accuracies(self) -> list[float]:
         """Of each member alone."""
         return (self.table.argmax(dim=2) == self.labels[:, None]).float().mean(dim=0).tolist()

@@ -2,8 +2,10 @@
 
 import json
 import logging
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,15 +13,15 @@ from typing import Any
 import torch
 from torch import nn
 
-from beepi.classifiers.interface import BEE_CLASSES
+from beepi.classifiers import Classifier
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.classifiers.timing import cpu_seconds_per_crop
 from beepi.system.files import os_errors, write_whole
 from beepi.training import complexity
-from beepi.training.calibration import UNCHANGED, operating_line, recalibrated
-from beepi.training.dataset import Dataset
-from beepi.training.interface import Trained, TrainingSettings
+from beepi.training.dataset import Dataset, Examples
+from beepi.training.interface import Protocol, Trained, TrainingSettings
 from beepi.training.least_action.agent import Agent
+from beepi.training.least_action.cascade import Cascade
 from beepi.training.least_action.export import Exporter
 from beepi.training.least_action.learning import decide, train_agent
 from beepi.training.least_action.members import Member, Responses, Splits
@@ -29,34 +31,40 @@ from beepi.training.least_action.stacking import stack_subsets
 
 DEFAULT_CALLS = 3
 DEFAULT_CALL_COST = 0.08  # for trained models; a grown pool is the paper's experiment, where calls are free
+LEARNING_SHARE = 0.8  # of the testing split, where no fresh crops can be made
 TIMED_CROPS = 1024
 
 log = logging.getLogger(__name__)
 
 
 def train_least_action(dataset: Dataset, settings: TrainingSettings, work: Path) -> Trained:
-    members, for_agent = make_pool(dataset, settings, work)
-    examples = for_agent, dataset.selection(settings.protocol), dataset.validation
-    splits = Splits(*(Responses.of(members, split) for split in examples))
+    members = make_pool(dataset, settings, work)
+    splits = Splits(*(Responses.of(members, split) for split in unseen_examples(dataset, settings.protocol)))
     names, calls = [member.name for member in members], min(settings.calls or DEFAULT_CALLS, len(members))
-    call_cost = settings.call_cost
+    trained_pool, call_cost = bool(set(settings.pool) - set(GROWN)), settings.call_cost
     if call_cost is None:
-        call_cost = DEFAULT_CALL_COST if set(settings.pool) - set(GROWN) else 0
+        call_cost = DEFAULT_CALL_COST if trained_pool else 0
+    merits = splits.selection.accuracies()
+    best = merits.index(max(merits))
+    # Over trained models, an agent that saves calls stands in for the best, so that the count stays the same.
+    teacher = best if trained_pool and members[best].classifier.classes == dataset.classes else None
 
-    def microseconds(classifier: OnnxClassifier) -> float:
+    def microseconds(classifier: Classifier) -> float:
         return round(1e6 * cpu_seconds_per_crop(classifier, dataset.validation.crops[:TIMED_CROPS], 0.1), 2)
 
     times = _remembered(work / "times.json", lambda: [microseconds(one.classifier) for one in members])
     charges = call_cost * torch.tensor(times) / max(times)
-    plans = {str(count): (count, torch.zeros(len(members))) for count in range(1, calls + 1)}
-    plans |= {f"up to {calls}": (calls, charges)} if call_cost and calls > 1 else {}
+    plans: dict[str, tuple[int, torch.Tensor, int | None]] = {
+        str(count): (count, torch.zeros(len(members)), None) for count in range(1, calls + 1)
+    }
+    plans |= {f"up to {calls}": (calls, charges, teacher)} if call_cost and calls > 1 else {}
     stacked = {
         size: _stacked(splits, size, settings.seed, work) for size in {*range(1, calls + 1), len(names)}
     }
     results = []
-    for title, (count, charged) in plans.items():
+    for title, (count, charged, taught_by) in plans.items():
         log.info("the agent with %s calls", title)
-        agent = train_agent(splits, count, charged, settings.seed, work / f"agent {title}.pt")
+        agent = train_agent(splits, count, charged, settings.seed, work / f"agent {title}.pt", taught_by)
         decisions, actions = decide(agent, splits.validation.table)
         subset, fixed = max(stacked[count], key=lambda result: result[1])
         results.append(
@@ -69,18 +77,11 @@ def train_least_action(dataset: Dataset, settings: TrainingSettings, work: Path)
             }
         )
 
-    merits = splits.selection.accuracies()
     exporter = Exporter(agent, members, merits, dataset.classes)
-    raw, best = OnnxClassifier("lac", exporter()), members[merits.index(max(merits))].classifier
-    line = operating_line(raw, dataset, best) if best.classes == dataset.classes == BEE_CLASSES else UNCHANGED
-
-    def export(**description: Any) -> bytes:
-        return exporter(**description) if line == UNCHANGED else recalibrated(exporter(**description), *line)
-
-    details = {
+    exported = OnnxClassifier("lac", exporter())
+    details: dict[str, Any] = {
         "call_cost": call_cost,
-        "microseconds_per_crop": microseconds(raw),
-        "operating_line": list(line),
+        "microseconds_per_crop": microseconds(exported),
         "accuracy_by_calls": results,
         "members": _member_rows(members, splits.validation, times, actions),
         "paths": _paths(actions, names),
@@ -90,8 +91,36 @@ def train_least_action(dataset: Dataset, settings: TrainingSettings, work: Path)
             for subset, accuracy in stacked[size]
         ],
     }
+    cheap = times.index(min(times))
+    alike = len(dataset.classes) == 2 and members[cheap].classifier.classes == dataset.classes
+    if taught_by is not None and cheap != best and alike:
+        cascade = Cascade(members, cheap, best, splits.learning, float(charges[best]))
+        verdicts, doubtful = cascade.run(dataset.validation.crops)
+        rivals = {
+            exported: (decisions, (actions == best).any(dim=0)),
+            cascade: (torch.from_numpy(verdicts.probabilities), torch.from_numpy(doubtful)),
+        }
+        details["cascade_thresholds"] = list(cascade.doubts)
+        details["beside_a_cascade"] = [
+            _rival_row(rival.name, splits.validation, best, *outcome, microseconds(rival))
+            for rival, outcome in rivals.items()
+        ]
     cost = _worst_cost(agent, members)
-    return Trained(export, cost.parameters, cost.operations, details)
+    return Trained(exporter, cost.parameters, cost.operations, details)
+
+
+def unseen_examples(dataset: Dataset, protocol: Protocol) -> tuple[Examples, Examples, Examples]:
+    """For the agent to learn from, to select on and to report on.
+
+    None is of the training split, because a member is too sure of the examples that it learnt from.
+    """
+    if dataset.fresh:
+        learning = dataset.fresh("crops for the agent", dataset.training.size)
+    else:
+        kept = math.ceil(LEARNING_SHARE * (dataset.testing.size - 1))
+        learning = dataset.testing.take(slice(kept))
+        dataset = replace(dataset, testing=dataset.testing.take(slice(kept, None)))
+    return learning, dataset.selection(protocol), dataset.validation
 
 
 def _remembered(path: Path, compute: Callable[[], Any]) -> Any:
@@ -119,6 +148,19 @@ def _member_rows(
         }
         for number, (member, accuracy) in enumerate(zip(members, validation.accuracies(), strict=True))
     ]
+
+
+def _rival_row(
+    name: str, validation: Responses, best: int, scores: torch.Tensor, asked: torch.Tensor, time: float
+) -> dict[str, Any]:
+    answers = scores.argmax(dim=1)
+    hits = {
+        "accuracy": answers == validation.labels,
+        "agreement_with_best_member": answers == validation.logits(best).argmax(dim=1),
+        "best_member_call_share": asked,
+    }
+    shares = {key: round(float(hit.float().mean()), 4) for key, hit in hits.items()}
+    return {"model": name, **shares, "microseconds_per_crop": time}
 
 
 def _paths(actions: torch.Tensor, names: Sequence[str]) -> list[dict[str, Any]]:

@@ -1,7 +1,6 @@
 """Make a pool: from trained models, or from small networks grown on class subsets or by boosting."""
 
 import logging
-import math
 from dataclasses import asdict
 from pathlib import Path
 
@@ -19,28 +18,22 @@ from beepi.training.networks.loop import Recipe, fit
 from beepi.training.networks.onnx_io import to_onnx
 from beepi.training.run_folder import make_folder
 
-GROWN_MEMBERS = 8
-CLASS_SHARE = 0.2  # routing pays among narrow specialists; broad members each tell much the same
-AGENT_SHARE = 1 / 3
-DEFAULT_EPOCHS = 4
+CLASS_SHARES = 0.7, 0.6, 0.5, 0.5
+GROWN_MEMBERS = len(CLASS_SHARES)
+DEFAULT_EPOCHS = 12
 
 log = logging.getLogger(__name__)
 
 
-def make_pool(dataset: Dataset, settings: TrainingSettings, work: Path) -> tuple[list[Member], Examples]:
-    """The members, and the examples that the agent may learn from."""
+def make_pool(dataset: Dataset, settings: TrainingSettings, work: Path) -> list[Member]:
     names = settings.pool or (SUBSETS if len(dataset.classes) > 3 else BOOSTED,)
     if names[0] not in GROWN:
-        return _trained_members(names, dataset), dataset.training
-    # A network is too sure of the examples that it learnt from, so the agent gets others.
-    rng = np.random.default_rng(settings.seed)
-    rows = np.split(rng.permutation(dataset.training.size), [math.ceil(AGENT_SHARE * dataset.training.size)])
-    for_agent, for_members = map(dataset.training.take, rows)
+        return _trained_members(names, dataset)
     epochs = settings.epochs or DEFAULT_EPOCHS
-    name = f"pool-{names[0]}-{dataset.checksum}-seed{settings.seed}-epochs{epochs}"
+    name = f"pool-{GROWN_MEMBERS}-{names[0]}-{dataset.checksum}-seed{settings.seed}-epochs{epochs}"
     grower = _Grower(dataset, epochs, settings.seed, make_folder((settings.cache or work) / name))
     grow = _on_subsets if names[0] == SUBSETS else _by_boosting
-    return grow(grower, for_members, rng), for_agent
+    return grow(grower, dataset.training, np.random.default_rng(settings.seed))
 
 
 def _trained_members(names: tuple[str, ...], dataset: Dataset) -> list[Member]:
@@ -75,18 +68,26 @@ class _Grower:
         torch.manual_seed(seed)
         network = build(dataset.input, tuple(dataset.classes[label] for label in known))
         log.info("member %d of %d, for %s", number + 1, GROWN_MEMBERS, ", ".join(network.classes))
-        recipe = Recipe(self._epochs, batch=64, turns=dataset.turns, seed=seed)
+        recipe = Recipe(self._epochs, batch=128, turns=dataset.turns, jitter=not dataset.turns, seed=seed)
         fit(network, own(examples), own(dataset.testing), recipe, self._folder / f"{number}.pt")
         content = to_onnx(network, **asdict(network_cost(network)))
         return Member(f"net {number + 1}", content, dataset.classes)
 
 
 def class_subsets(classes: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """At random, but each takes the classes that the fewest members know, so that none is left out."""
-    size, taken, subsets = max(2, round(CLASS_SHARE * classes)), np.zeros(classes), []
-    for _ in range(GROWN_MEMBERS):
-        subsets.append(np.sort(np.argsort(taken + rng.random(classes))[:size]))
-        taken[subsets[-1]] += 1
+    """Complementary: each takes the classes, and the pairs of them, that no member knows yet.
+
+    Only a member that knows both of two classes can tell them apart. Ties are broken at random.
+    """
+    unknown, subsets = np.ones((classes, classes), bool), []
+    for share in CLASS_SHARES:
+        taken: list[int] = []
+        for _ in range(max(2, round(share * classes))):
+            news = unknown[:, taken].sum(axis=1) + (unknown.sum(axis=1) + rng.random(classes)) / (classes + 1)
+            news[taken] = -1
+            taken.append(int(news.argmax()))
+        unknown[np.ix_(taken, taken)] = False
+        subsets.append(np.sort(taken))
     return subsets
 
 

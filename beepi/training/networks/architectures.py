@@ -90,10 +90,10 @@ def compact(spec: InputSpec, classes: tuple[str, ...], places: bool) -> Network:
     channels, side, _ = spec.shape
     layers: list[nn.Module] = [Root(), Contrasts()] if spec.layout == "scene" else []
     while side > 16:
-        layers += _convolution(channels, 16, stride=2)
+        layers += convolution(channels, 16, stride=2)
         channels, side = 16, (side + 1) // 2
     for width, stride in SCENE_STAGES if spec.layout == "scene" else PICTURE_STAGES:
-        layers += _convolution(channels, width, stride)
+        layers += convolution(channels, width, stride)
         channels, side = width, -(-side // stride)
     layers += [nn.Flatten(), nn.Linear(channels * side**2, 96), nn.ReLU()]
     return Network(spec, classes, [*layers, nn.Linear(96, len(classes) + PLACE_OUTPUTS * places)])
@@ -110,7 +110,8 @@ def paper_scn(spec: InputSpec, classes: tuple[str, ...], dropout: float = 0.0) -
 def lenet(spec: InputSpec, classes: tuple[str, ...]) -> Network:
     """The first network for a Least Action pool: two convolutions and three full layers."""
     channels, side, _ = spec.shape
-    layers = [*_pooled_convolution(channels, 6, 5), *_pooled_convolution(6, 16, 5), FlattenByPixel(16)]
+    layers = _normalised([*_pooled_convolution(channels, 6, 5), *_pooled_convolution(6, 16, 5)])
+    layers += [FlattenByPixel(16)]
     layers += [nn.Linear(16 * (side // 4 - 3) ** 2, 120), nn.ReLU(), nn.Linear(120, 84), nn.ReLU()]
     return Network(spec, classes, [*layers, nn.Linear(84, len(classes))])
 
@@ -118,9 +119,9 @@ def lenet(spec: InputSpec, classes: tuple[str, ...]) -> Network:
 def all_convolutional(spec: InputSpec, classes: tuple[str, ...]) -> Network:
     """The second: three convolutions, of which the last is averaged into the logits."""
     channels, side, _ = spec.shape
-    layers = _pooled_convolution(channels, 16, 3, padding=1)
-    layers += [nn.Conv2d(16, 24, 3, padding=1), nn.ReLU(), nn.AvgPool2d(2)]
-    layers += [nn.Conv2d(24, len(classes), side // 4 - 1), nn.AvgPool2d(2), nn.Flatten()]
+    layers = _normalised(_pooled_convolution(channels, 16, 3, padding=1))
+    layers += [*convolution(16, 32, stride=1), nn.AvgPool2d(2)]
+    layers += [nn.Conv2d(32, len(classes), side // 4 - 1), nn.AvgPool2d(2), nn.Flatten()]
     return Network(spec, classes, layers)
 
 
@@ -131,8 +132,17 @@ def _pooled_convolution(inputs: int, outputs: int, kernel: int, padding: int = 0
     return [convolution, nn.MaxPool2d(2), nn.ReLU()]
 
 
-def _convolution(inputs: int, outputs: int, stride: int) -> list[nn.Module]:
-    return [nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()]
+def _normalised(layers: list[nn.Module]) -> list[nn.Module]:
+    """Batch normalisation after each convolution: it learns in fewer epochs, and is folded away on export."""
+    stack: list[nn.Module] = []
+    for layer in layers:
+        stack += [layer, nn.BatchNorm2d(layer.out_channels)] if isinstance(layer, nn.Conv2d) else [layer]
+    return stack
+
+
+def convolution(inputs: int, outputs: int, stride: int, kernel: int = 3) -> list[nn.Module]:
+    filters = nn.Conv2d(inputs, outputs, kernel, stride, padding=(kernel - 1) // 2, bias=False)
+    return [filters, nn.BatchNorm2d(outputs), nn.ReLU()]
 
 
 def network_cost(network: Network) -> Cost:

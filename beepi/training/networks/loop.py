@@ -17,6 +17,7 @@ from beepi.training.networks.architectures import Network
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 PLACE_WEIGHTS = 2.0, 2.0, 2.5
+JITTER_PIXELS = 2
 CPU_BATCH_PIXELS = 256 * 16 * 16  # for answers only: larger batches fall out of the cache
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,8 @@ class Recipe:
     batch: int = 256
     turns: bool = True
     """Show crops mirrored and turned. Right for bees seen from above, wrong for ships and horses."""
+    jitter: bool = False
+    """Show pictures mirrored left to right and shifted. Only for those whose subject has no set place."""
     seed: int = 0
     warm_up: float = 0.05
     """The share of training in which the learning rate rises from 0. It then falls back to 0."""
@@ -94,6 +97,8 @@ def _train_epoch(
         crops, labels, places = (tensor[rows] for tensor in tensors)
         if recipe.turns:
             crops, places = _turned(network, crops, places, int(torch.randint(8, ())))
+        if recipe.jitter:
+            crops = _jittered(crops)
         optimiser.zero_grad()
         with torch.autocast(DEVICE.type, torch.bfloat16, enabled=halved):
             outputs = network(crops)
@@ -125,6 +130,15 @@ def _turned(
         return mirrored(crops), places
     luma = functional.pixel_unshuffle(mirrored(functional.pixel_shuffle(crops[:, :4], 2)), 2)
     return torch.cat([luma, mirrored(crops[:, 4:])], dim=1), places
+
+
+def _jittered(pictures: torch.Tensor) -> torch.Tensor:
+    """The edge pixels repeat into the gap that a shift leaves."""
+    for axis in (2, 3):
+        side, shift = pictures.shape[axis], int(torch.randint(-JITTER_PIXELS, JITTER_PIXELS + 1, ()))
+        sources = (torch.arange(side, device=pictures.device) + shift).clamp(0, side - 1)
+        pictures = pictures.index_select(axis, sources)
+    return pictures.flip(3) if torch.randint(2, ()) else pictures
 
 
 def _loss(
