@@ -96,7 +96,7 @@ def train_least_action(dataset: Dataset, settings: TrainingSettings, work: Path)
     if taught_by is not None and cheap != best and alike:
         cascade = Cascade(members, cheap, best, splits.learning, float(charges[best]))
         verdicts, doubtful = cascade.run(dataset.validation.crops)
-        rivals = {
+        rivals: dict[Classifier, tuple[torch.Tensor, torch.Tensor]] = {
             exported: (decisions, (actions == best).any(dim=0)),
             cascade: (torch.from_numpy(verdicts.probabilities), torch.from_numpy(doubtful)),
         }
