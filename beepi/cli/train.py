@@ -53,6 +53,7 @@ _OPTIONS = [
     click.option(
         "--start-from", metavar="MODEL", help="A network to go on from, or none. Harvests start from scn."
     ),
+    click.option("--imitate", metavar="MODEL", help="For rrf: learn this model's answers, not the labels."),
     _number("--minutes", _POSITIVE, "The time budget that prunes a grid."),
     click.option("--full-grid", is_flag=True, help="Try the paper's whole grid, however long it takes."),
     _number("--episodes", click.IntRange(1), "Episodes of Q-learning."),

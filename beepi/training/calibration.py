@@ -6,7 +6,7 @@ from onnx import helper, numpy_helper
 
 from beepi.classifiers import Classifier
 from beepi.errors import ModelError
-from beepi.training.dataset import Dataset, Examples
+from beepi.training.dataset import Dataset
 from beepi.vision.detections import bee_evidence
 
 DECIDING_EVIDENCE = np.linspace(-1.5, 1.5, 7)  # the range in which the counter's decisions fall
@@ -14,15 +14,14 @@ UNCHANGED = 1.0, 0.0
 
 
 def operating_line(classifier: Classifier, dataset: Dataset, network: Classifier) -> tuple[float, float]:
-    return matching_line(classifier, network, dataset.photographs()) if dataset.photographs else UNCHANGED
-
-
-def matching_line(classifier: Classifier, network: Classifier, examples: Examples) -> tuple[float, float]:
     """The slope and offset for its log-odds at which it accepts as many crops as the network does.
 
     A weaker model that finds as many bees also takes more shadows for bees, so its errors must cancel.
     Both classes weigh the same, since the counter adds the local odds of a bee by itself.
     """
+    if not dataset.photographs:
+        return UNCHANGED
+    examples = dataset.photographs()
     weights = 1 / np.bincount(examples.labels)[examples.labels]
     reference, own = (bee_evidence(one, one.classify(examples.crops)) for one in (network, classifier))
     rejected = np.average(reference < DECIDING_EVIDENCE[:, None], axis=1, weights=weights)

@@ -30,6 +30,10 @@ class Examples(NamedTuple):
     def size(self) -> int:
         return len(self.labels)
 
+    @property
+    def has_places(self) -> bool:
+        return bool(np.isfinite(self.places).any())
+
     def take(self, rows: np.ndarray | slice) -> "Examples":
         return Examples(*(field[rows] for field in self))
 
@@ -47,8 +51,6 @@ class Dataset:
     """For staged data: makes fresh crops without bees, and returns those that the given test picks."""
     fresh: Callable[[str, int], Examples] | None = None
     """For staged data: makes that many crops like the training ones. Each title gives other crops."""
-    shadows: Callable[[], Examples] | None = None
-    """For staged data: makes fresh crops of bee shadows and ghosts."""
     photographs: Callable[[], Examples] | None = None
     """For staged data: makes fresh crops of the training stills, with their own bees and no weather."""
     turns: bool = True

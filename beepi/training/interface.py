@@ -28,6 +28,8 @@ class TrainingSettings:
 
     epochs: int | None = None
     start_from: str | None = None
+    imitate: str | None = None
+    """A model whose answers are learnt instead of the labels."""
     minutes: float | None = None
     """The time budget that prunes a grid."""
     full_grid: bool = False

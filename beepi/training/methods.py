@@ -56,6 +56,8 @@ METHODS: dict[str, Callable[[], Method]] = {
 }
 FINE_TUNING = "scn"
 """The method that can start from a trained model."""
+IMITATING = "rrf"
+"""The method that can learn another model's answers."""
 POOLING = "lac"
 """The method that calls other models."""
 

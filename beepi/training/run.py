@@ -18,7 +18,7 @@ from beepi.training.dataset import Dataset, Examples
 from beepi.training.datasets.source import DataSource
 from beepi.training.interface import TrainingSettings
 from beepi.training.least_action.pool_names import SCENE_POOL, trained_members
-from beepi.training.methods import FINE_TUNING, METHODS, POOLING, Method, check_method
+from beepi.training.methods import FINE_TUNING, IMITATING, METHODS, POOLING, Method, check_method
 from beepi.training.reports.report import Report
 from beepi.training.run_folder import make_folder, open_run
 
@@ -32,10 +32,14 @@ def prepare_run(name: str, settings: TrainingSettings, out: Path, source: DataSo
     check_method(name)
     if name != FINE_TUNING and settings.start_from not in (None, "none"):
         raise UsageError(f"--start-from is for {FINE_TUNING}, not {name}")
+    if settings.imitate and name != IMITATING:
+        raise UsageError(f"--imitate is for {IMITATING}, not {name}")
     for folder in filter(None, (out, settings.cache)):
         if settings.data and folder.resolve().is_relative_to(settings.data.resolve()):
             raise UsageError(f"{folder}: lies inside the data; choose a folder outside {settings.data}")
     known = {"method": name, **asdict(settings), "data": source.fingerprint, "cache": None}
+    if imitated := known.pop("imitate"):  # runs that 0.1.0 began have no such key
+        known["imitate"] = load_classifier(imitated).sha256
     if members := trained_members(_pool(name, settings, source)):
         known["pool"] = [member.sha256 for member in members]  # a retrained member makes it another run
     work = open_run(out, known)

@@ -21,7 +21,7 @@ LABELS = np.ones(4, int)
 
 def played(kind, method, *episodes, stop_at=1):
     learning = Learning(method, alpha=0.5, gamma=0.2, steps=len(episodes[0]) - 1, stop_at=stop_at)
-    agent = kind(VOTES, LABELS, learning)
+    agent = kind(Tally(VOTES, LABELS, learning.steps + 1), learning)
     for first, *rest in episodes:
         agent.play(first, lambda row, rest=rest: rest.pop(0))
     return agent
@@ -81,7 +81,7 @@ def test_dql_counts_states_and_revisits():
 
 
 def test_hql_is_read_from_its_largest_cell_and_each_cell_is_used_up():
-    agent = HiddenAgent(VOTES, LABELS, Learning())
+    agent = HiddenAgent(Tally(VOTES, LABELS, 2), Learning())
     agent.table.update(enumerate(np.array([[0, 1, 5, 0], [0, 0, 0, 2], [9, 3, 0, 0], [4, 0, 0, 0]], float)))
     assert agent.read_out(7) == [2, 0, 2, 1, 3, 0, 1]
 
@@ -99,16 +99,16 @@ def test_the_early_stop_ends_learning_unless_it_is_turned_off(method):
 
 
 @pytest.mark.parametrize("method", ["hql", "dql1", "dql2"])
-def test_learning_is_seeded_and_keeps_to_the_most_trees(method):
+def test_learning_is_seeded(method):
     first, again, other = (
-        q_learn(*random_pool(), Learning(method, episodes=10, most_trees=7, seed=seed)) for seed in (1, 1, 2)
+        q_learn(*random_pool(), Learning(method, episodes=10, seed=seed)) for seed in (1, 1, 2)
     )
     assert first == again != other
-    assert len(first.curve) == 7 and first.accuracy == max(first.curve)
+    assert len(first.curve) == 12 and first.accuracy == max(first.curve)
 
 
 def test_hql_learns_which_tree_does_harm():
-    agent = HiddenAgent(VOTES, LABELS, Learning(episodes=300, steps=1, stop_at=1))
+    agent = HiddenAgent(Tally(VOTES, LABELS, 2), Learning(episodes=300, steps=1, stop_at=1))
     agent.learn()
     assert [agent.table[tree].argmin() for tree in range(3)] == [3, 3, 3]
 

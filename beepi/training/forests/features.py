@@ -1,6 +1,5 @@
 """What trees read. Features are nodes of the model's own graph, so training and counting share them."""
 
-from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -10,8 +9,6 @@ from beepi.classifiers import InputSpec
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.training.complexity import Cost, convolution_cost, pooling_cost
 from beepi.training.onnx_graph import Graph
-
-AddFeatures = Callable[[Graph], str]
 
 GRADIENT_INPUT = InputSpec("grey", 32)
 _SIZE, _DIRECTIONS = GRADIENT_INPUT.size, 16

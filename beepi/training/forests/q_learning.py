@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -32,26 +32,34 @@ class Learning:
     steps: int = 100
     stop_at: float = 0.9
     """1 or more never stops early."""
-    most_trees: int | None = None
-    """The longest sequence to read from the table; by default as long as the pool."""
     seed: int = 0
+
+
+class Judge(Protocol):
+    """Scores a forest as it grows. The paper's score is accuracy."""
+
+    pool_size: int
+
+    def clear(self) -> None: ...
+
+    def add(self, tree: int) -> float: ...
 
 
 def q_learn(votes: np.ndarray, labels: np.ndarray, learning: Learning) -> ChosenTrees:
     """`votes` is [trees, examples, classes], each from 0 to 1."""
-    agent = (HiddenAgent if learning.method == "hql" else DynamicAgent)(votes, labels, learning)
+    tally = Tally(votes, labels, learning.steps + 1)
+    agent = (HiddenAgent if learning.method == "hql" else DynamicAgent)(tally, learning)
     agent.learn()
-    sequence = agent.read_out(learning.most_trees or len(votes))
+    sequence = agent.read_out(len(votes))
     return best_prefix(votes, labels, sequence, **agent.statistics(sequence))
 
 
 class Agent:
     """What both kinds share. They differ in what a state is, and so in how their table is read."""
 
-    def __init__(self, votes: np.ndarray, labels: np.ndarray, learning: Learning) -> None:
-        self.table: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(len(votes)))
-        self._pool_size, self._learning = len(votes), learning
-        self._tally = Tally(votes, labels, learning.steps + 1)
+    def __init__(self, judge: Judge, learning: Learning) -> None:
+        self.table: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(judge.pool_size))
+        self._pool_size, self._judge, self._learning = judge.pool_size, judge, learning
         self._random = random.Random(learning.seed)
         self._episodes = self._steps = 0
         self._stopped_early = False
@@ -63,19 +71,19 @@ class Agent:
     def play(self, first_tree: int, choose: Callable[[np.ndarray], int]) -> None:
         """One episode, in which `choose` picks each tree from the state's row of the table."""
         learning = self._learning
-        self._tally.clear()
-        state, accuracy = self._after(0, first_tree), self._tally.add(first_tree)
+        self._judge.clear()
+        state, score = self._after(0, first_tree), self._judge.add(first_tree)
         for _ in range(learning.steps):
             row = self.table[state]
             tree = choose(row)
-            before = accuracy
+            before = score
             if self._would_vote(state, tree):
-                accuracy = self._tally.add(tree)
+                score = self._judge.add(tree)
             state = self._after(state, tree)
-            reward = accuracy - (DQL2_THRESHOLD if learning.method == "dql2" else before)
+            reward = score - (DQL2_THRESHOLD if learning.method == "dql2" else before)
             row[tree] += learning.alpha * (reward + learning.gamma * self.table[state].max() - row[tree])
             self._steps += 1
-            if learning.stop_at < 1 and accuracy >= learning.stop_at:
+            if learning.stop_at < 1 and score >= learning.stop_at:
                 self._stopped_early = True
                 break
         self._episodes += 1

@@ -70,6 +70,7 @@ class Tally:
 
     def __init__(self, votes: np.ndarray, labels: np.ndarray, most_trees: int) -> None:
         trees, examples, classes = votes.shape
+        self.pool_size = trees
         kind = np.int16 if most_trees * VOTE_UNITS < np.iinfo(np.int16).max else np.int32
         rivals, each = (labels + np.arange(1, classes)[:, None]) % classes, np.arange(examples)
         self._leads = np.empty((trees, classes - 1, examples), kind)

@@ -19,15 +19,18 @@ STEPS_PER_EPOCH = 2500  # batches grow with the data, which keeps a GPU busy
 log = logging.getLogger(__name__)
 
 
-def train_compact(dataset: Dataset, settings: TrainingSettings, work: Path) -> Network:
-    torch.manual_seed(settings.seed)
-    training = dataset.training
-    network = compact(dataset.input, dataset.classes, places=bool(np.isfinite(training.places).any()))
-    batch = int(np.clip(training.size // STEPS_PER_EPOCH, 64, 2048))
+def compact_recipe(dataset: Dataset, settings: TrainingSettings) -> Recipe:
+    batch = int(np.clip(dataset.training.size // STEPS_PER_EPOCH, 64, 2048))
     epochs = settings.epochs or DEFAULT_EPOCHS
-    recipe = Recipe(
+    return Recipe(
         epochs, 2e-4 * batch**0.5, batch=batch, turns=dataset.turns, seed=settings.seed, bfloat16=True
     )
+
+
+def train_compact(dataset: Dataset, settings: TrainingSettings, work: Path) -> Network:
+    torch.manual_seed(settings.seed)
+    training, recipe = dataset.training, compact_recipe(dataset, settings)
+    network = compact(dataset.input, dataset.classes, places=training.has_places)
     if dataset.mine:
         log.info("a first short training, to find the hard negatives")
         fit(

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 def fine_tune(network: Network, dataset: Dataset, settings: TrainingSettings, work: Path) -> Network:
     training = dataset.training
-    if not np.isfinite(training.places).any():
+    if not training.has_places:
         # Sorted crops do not say where the bee is, so the network is held to its own answers.
         training = training._replace(places=_answers(network, training.crops).places)
         if network.input.layout == "scene":

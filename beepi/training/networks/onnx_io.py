@@ -28,17 +28,22 @@ from beepi.training.onnx_graph import Graph
 
 def to_onnx(network: Network, **description: Any) -> bytes:
     graph = Graph(network.input, network.classes)
-    x = graph.add("Cast", "crops", to=onnx.TensorProto.FLOAT)
-    if network.input.layout != "scene":
-        x = graph.add("Sub", graph.add("Mul", x, np.array(1 / 255, np.float32)), np.array(0.5, np.float32))
-    for layer in _folded(network.cpu().eval()):
-        x = add_layer(graph, x, layer)
+    x = add_network(graph, network)
     if network.finds_places:
         count = len(network.classes)
         graph.add("Gather", x, np.arange(count, count + PLACE_OUTPUTS), axis=1, output="places")
         x = graph.add("Gather", x, np.arange(count), axis=1)
     graph.add("Softmax", x, output="probabilities")
     return graph.to_bytes(kind="network", **description)
+
+
+def add_network(graph: Graph, network: Network) -> str:
+    x = graph.add("Cast", "crops", to=onnx.TensorProto.FLOAT)
+    if network.input.layout != "scene":
+        x = graph.add("Sub", graph.add("Mul", x, np.array(1 / 255, np.float32)), np.array(0.5, np.float32))
+    for layer in _folded(network.cpu().eval()):
+        x = add_layer(graph, x, layer)
+    return x
 
 
 def _folded(network: Network) -> list[nn.Module]:

@@ -14,7 +14,7 @@ from beepi.training.dataset import Dataset, Examples
 from beepi.training.interface import TrainingSettings
 from beepi.training.long_steps import tracked
 from beepi.training.scenes.material import Material, read_background_clips
-from beepi.training.scenes.shoot import CALM_PHOTOGRAPHS, NO_BEES, PHOTOGRAPHS, SHADOWS, USUAL, Script, shoot
+from beepi.training.scenes.shoot import CALM_PHOTOGRAPHS, NO_BEES, PHOTOGRAPHS, USUAL, Script, shoot
 from beepi.training.stills import Still, read_stills
 
 DEFAULT_CROPS = 300_000
@@ -55,16 +55,7 @@ def staged_dataset(folder: Path, spec: InputSpec, settings: TrainingSettings) ->
         "made-up background, with shadows and weather added.",
         mine if training.sprites else None,
         lambda title, count: staged(title, training, count, USUAL),
-        partial(staged, "shadows", training, crops // 4, SHADOWS) if training.sprites else None,
         partial(staged, "photographs", training, few, CALM_PHOTOGRAPHS),
-    )
-
-
-def calibration_crops(folder: Path, spec: InputSpec) -> Examples:
-    """What `photographs` gives in a run with default settings, without staging the rest."""
-    material = Material.of(_split(read_stills(folder), TrainingSettings())[0], read_background_clips(folder))
-    return Examples.join(
-        list(shoot(material, spec, MOST_HELD_OUT_CROPS, (0, *b"photographs"), CALM_PHOTOGRAPHS))
     )
 
 

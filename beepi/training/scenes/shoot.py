@@ -41,7 +41,6 @@ class Script(NamedTuple):
 USUAL = Script()
 PHOTOGRAPHS = Script(photographs=1)
 CALM_PHOTOGRAPHS = Script(photographs=1, weather=0)
-SHADOWS = Script(photographs=0, most_bees=0, weather=0, negatives=60)
 NO_BEES = Script(photographs=0, most_bees=0, weather=2, negatives=60)
 
 
