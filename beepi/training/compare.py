@@ -8,7 +8,7 @@ from typing import Any
 from beepi.system.files import os_errors, write_whole
 from beepi.training.datasets.source import DataSource
 from beepi.training.interface import TrainingSettings
-from beepi.training.methods import FINE_TUNING, METHODS, check_method
+from beepi.training.methods import FINE_TUNING, IMITATING, METHODS, check_method
 from beepi.training.reports.page import page
 from beepi.training.reports.report import comparison, markdown
 from beepi.training.run import prepare_run, run_method
@@ -53,5 +53,6 @@ def compare_methods(
 
 
 def _settings(name: str, protocol: str, options: dict[str, Any]) -> TrainingSettings:
-    own: dict[str, Any] = {"protocol": protocol} | ({} if name == FINE_TUNING else {"start_from": None})
-    return TrainingSettings(**options | own)
+    only_for = {"start_from": FINE_TUNING, "imitate": IMITATING}
+    own: dict[str, Any] = {key: None for key, method in only_for.items() if method != name}
+    return TrainingSettings(**options | own | {"protocol": protocol})
