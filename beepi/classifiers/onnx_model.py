@@ -47,13 +47,15 @@ class OnnxClassifier:
     def classify(self, crops: np.ndarray) -> Verdicts:
         if not len(crops):
             return Verdicts(np.empty((0, len(self.classes)), np.float32))
-        return Verdicts(*run_in_batches(self._session, crops))
-
-
-def run_in_batches(session: onnxruntime.InferenceSession, crops: np.ndarray) -> list[np.ndarray]:
-    starts = range(0, len(crops), BATCH)
-    parts = [session.run(None, {"crops": crops[start : start + BATCH]}) for start in starts]
-    return [np.concatenate(output) for output in zip(*parts, strict=True)]
+        outputs = self._session.run(None, {"crops": crops[:BATCH]})
+        if len(crops) > BATCH:
+            # Filled as it goes: each small result that is kept would pin a batch's freed memory.
+            outputs = [np.resize(first, (len(crops), first.shape[1])) for first in outputs]
+            for start in range(BATCH, len(crops), BATCH):
+                rows = slice(start, start + BATCH)
+                for whole, part in zip(outputs, self._session.run(None, {"crops": crops[rows]}), strict=True):
+                    whole[rows] = part
+        return Verdicts(*outputs)
 
 
 def open_session(content: bytes) -> onnxruntime.InferenceSession:
