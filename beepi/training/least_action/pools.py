@@ -20,7 +20,7 @@ from beepi.training.run_folder import make_folder
 
 CLASS_SHARES = 0.7, 0.6, 0.5, 0.5
 GROWN_MEMBERS = len(CLASS_SHARES)
-DEFAULT_EPOCHS = 12
+DEFAULT_EPOCHS = 10
 
 log = logging.getLogger(__name__)
 
