@@ -1,9 +1,11 @@
 """Counting with a cheaper model: on trial beside the best one, or in its place under spot checks."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+
+import numpy as np
 
 from beepi.classifiers import Classifier
 from beepi.counting.analyser import Metered
@@ -12,6 +14,7 @@ from beepi.counting.tolerance import Trial
 from beepi.records.record import Measurement
 from beepi.sources.base import Source, Stream
 from beepi.vision.counter import Counter
+from beepi.vision.detections import Detection
 from beepi.vision.frame import Frame
 from beepi.vision.view import View
 
@@ -19,26 +22,33 @@ from beepi.vision.view import View
 class TrialSource:
     """Passes a source's frames on, and counts them a second time. The view needs its bee length."""
 
-    def __init__(self, source: Source, cheaper: Classifier, view: View, tier1: str) -> None:
+    def __init__(self, source: Source, cheaper: Classifier, best: Classifier, view: View, tier1: str) -> None:
         self._source, self._cheaper, self._view, self._tier1 = source, cheaper, view, tier1
-        self.name = source.name
+        self.name, self._best = source.name, best
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
         with self._source.open() as stream:
-            self._metered = Metered(self._cheaper)
-            self._counter = Counter(self._metered, self._view, stream.fps, self._tier1, size=stream.size)
+            self._metered, self._check = Metered(self._cheaper), SpotCheck(self._best)
+            self._counter = Counter(
+                self._metered, self._view, stream.fps, self._tier1, size=stream.size, review=self._rehearse
+            )
             stream.frames = self._counted(stream.frames, stream)
             yield stream
 
     def finish(self, best: Measurement) -> tuple[Measurement, Trial | None]:
         """The best model's measurement with the CPU of both, and the trial unless there was no count."""
-        counts, seconds = self._counter.finish(), self._metered.seconds
+        counts, seconds = self._counter.finish(), self._metered.seconds + self._check.best.seconds
         both = _plus(best, counts.analysis_seconds, seconds)
         if not (best.motions is not None and best.classifier_seconds):
             return both, None
         figures = counts.motions, best.motions, seconds, best.classifier_seconds, counts.analysis_seconds
         return both, Trial(self._cheaper.name, *figures)
+
+    def _rehearse(self, crops: np.ndarray, judged: Sequence[Detection]) -> None:
+        """The checks are part of what the model would cost. Nothing takes over, or a gap would be hidden."""
+        if not self._check.parted:
+            self._check(crops, judged)
 
     def _counted(self, frames: Iterator[Frame], stream: Stream) -> Iterator[Frame]:
         for frame in frames:

@@ -17,7 +17,7 @@ class Trial:
     motions: int
     best_motions: int
     seconds: float
-    """CPU in the model, like `best_seconds`."""
+    """CPU in the model and its spot checks."""
     best_seconds: float
     added_seconds: float
     """All the CPU that the second count took."""

@@ -1,6 +1,7 @@
 """Which cheaper models have been shown to count as the best one does: in this view, and lately."""
 
 from dataclasses import asdict, dataclass, field
+from statistics import median
 from typing import Any, Self
 
 from beepi.counting.tolerance import Trial
@@ -12,7 +13,7 @@ TELLING_MOTIONS = 30  # two models that both see nothing have shown nothing
 SHOWN_SECONDS = 7 * DAY
 REFUSED_SECONDS = DAY - 4 * 3600  # so that the next trial falls in another light
 PARTED_SECONDS = 3 * 3600  # a shower, or dusk
-CHECKS_COST = 0.15  # of the best model's CPU
+CHECKS_COST = 0.15  # of the best model's CPU, until trials have measured it
 
 
 @dataclass
@@ -26,8 +27,7 @@ class Evidence:
     @property
     def cost(self) -> float:
         """Its CPU with the spot checks, over the best model's. Few crops to a call can undo a saving."""
-        own, best = sum(one.seconds for one in self.trials), sum(one.best_seconds for one in self.trials)
-        return own / best + CHECKS_COST
+        return median(trial.seconds / trial.best_seconds for trial in self.trials)
 
     def refusal(self, best: str) -> str | None:
         for trial in self.trials:

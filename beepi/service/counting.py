@@ -91,7 +91,9 @@ class Counting:
             tried = None
             if order.trying:
                 scaled = replace(bearings.view if bearings else analyser.view, bee_length=length.pixels)
-                tried = TrialSource(source, self._load_cheaper(order.trying), scaled, self._settings.tier1)
+                tried = TrialSource(
+                    source, self._load_cheaper(order.trying), self._best, scaled, self._settings.tier1
+                )
             measurement = analyser.analyse(
                 tried or source,
                 self._outputs,

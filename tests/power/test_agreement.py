@@ -78,7 +78,7 @@ def test_a_model_that_disagrees_is_skipped_with_its_reason_and_tried_again_the_n
 
 
 def test_a_model_that_agrees_but_saves_nothing_here_is_skipped(hive):
-    hive.cost = 0.9
+    hive.cost = 1.05
     hive.captures(10)
     assert hive.capture() == "scn" and "105% of scn's CPU" in hive.power.skipped()["rrf"]
 
