@@ -1,17 +1,21 @@
 """Accuracy on real hives, with the shipped models and default settings."""
 
-import csv
 import json
 import shlex
-import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from pathlib import Path
 from statistics import mean
 
-from support.command import BEEPI
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment
+from support.command import BEEPI, csv_rows
+
+from beepi.classifiers import load_classifier
+from beepi.sources.video_file import VideoFile
+from beepi.vision.counter import Counter
+from beepi.vision.view import View
 
 LABELLED = "beepi", "shadows", "appmais"
 EMPTY = "foliage", "leaf-shade", "grass"
@@ -24,19 +28,43 @@ def score(shared, *options):
     return json.loads(result.stdout)
 
 
-def total_motions(shared, database):
-    """By model and clip, for the clips with bees."""
-    with (shared / "data/clips/clips.csv").open() as file:
-        clips = {row["file"]: row["name"] for row in csv.DictReader(file) if row["bees"] == "yes"}
-    with closing(sqlite3.connect(database)) as db:
-        rows = db.execute("select model, source, motions from counts").fetchall()
-    return {(model, clips[Path(path).name]): total for model, path, total in rows if Path(path).name in clips}
+def moving_bees(shared, clip, model):
+    """Where each frame's moving bees are, in bee lengths."""
+    length, frames = float(clip["bee_length"]), []
+
+    def note(_, sightings):
+        frames.append([complex(seen.x, seen.y) / length for seen in sightings if seen.state == "moving"])
+
+    with VideoFile(shared / "data" / clip["folder"] / clip["file"], float(clip["fps"])).open() as stream:
+        counter = Counter(load_classifier(model), View(bee_length=length), float(clip["fps"]), on_frame=note)
+        for frame in stream.frames:
+            counter.add(frame)
+    counter.finish()
+    return frames
 
 
-def test_the_scores_of_every_model_stay_within_their_limits(shared, tmp_path):
+def shared_bees(one, other):
+    near = np.abs(np.subtract.outer(one, other)) <= 0.75
+    return near[linear_sum_assignment(near, maximize=True)].sum()
+
+
+@pytest.mark.parametrize("name", [*LABELLED, "gobees5", "gobees14", "dappled"])
+def test_the_cheaper_models_count_the_same_bees_as_the_network(shared, name):
+    """Bee by bee, since a total also agrees when missed bees and counted shadows happen to cancel."""
+    folder = "hard" if name == "dappled" else "clips"
+    clip = next(row for row in csv_rows(shared / "data" / folder / "clips.csv") if row["name"] == name)
+    best = moving_bees(shared, clip | {"folder": folder}, "scn")
+    for model in ("lac", "rrf"):
+        found = moving_bees(shared, clip | {"folder": folder}, model)
+        total, expected = sum(map(len, found)), sum(map(len, best))
+        agreement = 2 * sum(map(shared_bees, found, best)) / (total + expected)
+        assert total == pytest.approx(expected, rel=0.15), model
+        assert agreement >= (0.6 if name == "dappled" else 0.83), model
+
+
+def test_the_scores_of_every_model_stay_within_their_limits(shared):
     """One test, since parallel workers would each run a shared fixture again."""
-    database = tmp_path / "counts.db"
-    runs = [("--auto",), *(("--", "--model", model, "--db", database) for model in ("scn", "lac", "rrf"))]
+    runs = [("--auto",), *(("--", "--model", model) for model in ("scn", "lac", "rrf"))]
     with ThreadPoolExecutor(2) as pool:
         auto, given, lac, rrf = pool.map(lambda options: score(shared, *options), runs)
     f1, auto_f1, lac_f1, rrf_f1 = (
@@ -47,17 +75,13 @@ def test_the_scores_of_every_model_stay_within_their_limits(shared, tmp_path):
         "mean F1": (mean(f1.values()), 0.89),
         "mean F1, auto": (mean(auto_f1.values()), 0.9),
         "mean F1, lac": (mean(lac_f1.values()), mean(f1.values()) - 0.02),
-        "mean F1, rrf": (mean(rrf_f1.values()), 0.8),
+        "mean F1, rrf": (mean(rrf_f1.values()), 0.85),
         "passage F1": (given["appmais"]["passages"]["f1"], 0.85),
     }
     at_most = {f"error on {clip}": (given[clip]["counts"]["error"], 0.05) for clip in ("gobees5", "gobees14")}
-    for name, run, most in (("given", given, 1), ("auto", auto, 1), ("lac", lac, 1), ("rrf", rrf, 5)):
+    for name, run in (("given", given), ("auto", auto), ("lac", lac), ("rrf", rrf)):
         for clip in EMPTY:
-            at_most[f"false motions on {clip}, {name}"] = run[clip]["empty"]["false_per_100_frames"], most
-    totals = total_motions(shared, database)
-    assert len(totals) == 3 * (len(given) - len(EMPTY))
-    for (model, clip), total in totals.items():
-        at_most[f"total on {clip}, {model} against scn"] = abs(total / totals["scn", clip] - 1), 0.1
+            at_most[f"false motions on {clip}, {name}"] = run[clip]["empty"]["false_per_100_frames"], 1
     missed = [f"{name}: {got:.3f} < {least:.3f}" for name, (got, least) in at_least.items() if got < least]
     missed += [f"{name}: {got:.3f} > {most:.3f}" for name, (got, most) in at_most.items() if got > most]
     assert not missed, "; ".join(missed)
