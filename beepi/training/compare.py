@@ -55,4 +55,5 @@ def compare_methods(
 def _settings(name: str, protocol: str, options: dict[str, Any]) -> TrainingSettings:
     only_for = {"start_from": FINE_TUNING, "imitate": IMITATING}
     own: dict[str, Any] = {key: None for key, method in only_for.items() if method != name}
-    return TrainingSettings(**options | own | {"protocol": protocol})
+    own["protocol"] = protocol
+    return TrainingSettings(**options | own)
