@@ -11,10 +11,11 @@ BENCH_VENV := $(VENV)-bench
 CONSTRAINTS := constraints.txt
 INSTALL_PINNED := $(BIN)/pip install --quiet $(addprefix --constraint=,$(CONSTRAINTS))
 INSTALL_TORCH := $(if $(TORCH_INDEX),$(INSTALL_PINNED) --index-url "$(TORCH_INDEX)" torch)
+LOOPBACK_ONLY := unshare --net sh -c 'ip link set lo up && exec "$$@"' -
 export ORT_DISABLE_TELEMETRY := 1
 export BEEPI_SHARED := $(abspath $(SHARED))
 
-.PHONY: help demo install test test-old pytest lint format bench soak arm train scn
+.PHONY: help demo install test test-old test-home-assistant test-libcamera test-systemd pytest lint format bench soak arm train scn
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 10
@@ -28,6 +29,19 @@ test: lint pytest ## Run the linters and every test
 
 test-old: ## Run every test with Bookworm's numpy 1.24 and OpenCV 4.11, in .venv-old; needs Python 3.11
 	@$(MAKE) --no-print-directory pytest VENV=.venv-old CONSTRAINTS="$(CONSTRAINTS) constraints-old.txt"
+
+test-home-assistant: $(VENV)/.installed-dev .real/home-assistant/.installed ## Test with the real Home Assistant; needs root
+	scripts/install-system-packages.sh mosquitto iproute2
+	$(LOOPBACK_ONLY) $(BIN)/pytest tests/real/home_assistant $(PYTEST_ARGS)
+
+test-libcamera: $(VENV)/.installed-dev ## Test with the real picamera2 and libcamera; needs root
+	scripts/install-system-packages.sh chromium iproute2
+	scripts/trixie-root.sh
+	$(BIN)/pytest tests/real/libcamera $(PYTEST_ARGS)
+
+test-systemd: $(VENV)/.installed-dev ## Test the installer and the units in an emulated machine; needs root
+	scripts/trixie-root.sh
+	$(BIN)/pytest tests/real/systemd $(PYTEST_ARGS)
 
 pytest: $(VENV)/.installed-dev
 	scripts/install-system-packages.sh mosquitto systemd openssl chromium
@@ -91,4 +105,9 @@ $(VENV)/.installed-dev: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
 
 $(BENCH_VENV)/.installed-bench: pyproject.toml | $(BENCH_VENV)/bin/pip
 	$(BENCH_VENV)/bin/pip install --quiet --editable '.[bench]'
+	touch $@
+
+.real/home-assistant/.installed: tests/real/home_assistant/requirements.txt
+	scripts/install-conda-package.sh $(@D) python=3.14 pip
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@
