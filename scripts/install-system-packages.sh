@@ -1,9 +1,15 @@
 #!/bin/sh
 # Installs those of the named Debian packages that are missing, through sudo when not root.
+# With --upgrade first, it brings all of them up to date.
 set -eu
 PATH="$PATH:/usr/sbin:/usr/local/sbin"
 
 missing=""
+if [ "${1:-}" = --upgrade ]; then
+    shift
+    missing=" $*"
+    set --
+fi
 for package in "$@"; do
     command -v "$package" >/dev/null && continue
     dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' && continue

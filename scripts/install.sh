@@ -35,10 +35,20 @@ check_system() {
         fail "beepi needs Python 3.11 or later, as in Bookworm and Trixie"
 }
 
+# Its bindings to libcamera go with it, since the two are released in step.
+upgrade_old_picamera2() {
+    oldest=$(sed -n 's/^OLDEST_PICAMERA2 = "\(.*\)"$/\1/p' "$project/beepi/sources/pi_stack.py")
+    found=$(dpkg-query --show --showformat '${Version}' python3-picamera2 2> /dev/null || true)
+    if dpkg --compare-versions "$found" lt-nl "$oldest"; then
+        system "$project/scripts/install-system-packages.sh" --upgrade python3-picamera2 python3-libcamera
+    fi
+}
+
 prepare_system() {
     camera=python3-picamera2
     [ -e "$root/etc/rpi-issue" ] || camera=  # another Debian, with a USB or network camera
     system "$project/scripts/install-system-packages.sh" openssl python3-venv $camera
+    [ -z "$camera" ] || upgrade_old_picamera2
     getent passwd beepi > /dev/null ||
         system useradd --system --user-group --home-dir /var/lib/beepi --shell /usr/sbin/nologin beepi
     for group in video render i2c; do
@@ -60,7 +70,9 @@ build() {
         --only-binary :all: --constraint "$release/pins.txt" "$project"
 
     "$release/bin/beepi" demo --seconds 1 --out "$scratch" > /dev/null
-    [ -z "$camera" ] || "$release/bin/python" -P -c 'import picamera2.encoders, picamera2.outputs'
+    [ -z "$camera" ] || "$release/bin/python" -P -c 'from beepi.sources.pi_stack import load_picamera2
+load_picamera2()
+import picamera2.encoders, picamera2.outputs'
     rm -rf "$scratch"
 }
 

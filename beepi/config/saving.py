@@ -29,11 +29,25 @@ def save_view(path: Path, changes: dict[str, Any]) -> None:
             after = after.replace("\n", "\r\n")
         if not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, "the file is read-only")
-        write_whole(path, after.encode("utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"))
+        write = write_whole if os.access(path.resolve().parent, os.W_OK) else _overwrite
+        write(path, after.encode("utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"))
     except OSError as error:
         raise OutputError(f"cannot save {path}: {cause_of(error)}") from error
     except (ValueError, TOMLKitError) as error:  # the message could quote a password
         raise OutputError(f"cannot edit {path} safely; gather its view keys under [view]") from error
+
+
+def _overwrite(path: Path, content: bytes) -> None:
+    """Where the folder takes no draft. Blank lines claim the room first, in case the disk is full."""
+    with path.open("r+b") as file:
+        before = file.read()
+        room = max(len(before), len(content))
+        for step in (before, content):
+            file.seek(0)
+            file.write(step.ljust(room, b"\n"))
+            file.flush()
+            os.fsync(file.fileno())
+        file.truncate(len(content))
 
 
 def _edited(text: str, changes: dict[str, Any]) -> str:

@@ -15,7 +15,9 @@ import pytest
 from support.broker import wait_until
 
 from beepi.config.file import load_config
+from beepi.config.saving import save_view
 from beepi.records.store import Store
+from beepi.sources.pi_stack import OLDEST_PICAMERA2
 
 ROOT = Path(__file__).parents[2]
 UNITS = "beepi.service beepi-halt.path beepi-web.service"
@@ -160,6 +162,37 @@ def test_pip_is_held_to_apts_numpy(box, numpy, pins):
     box.install(NUMPY=numpy)
     assert (box.current / "pins.txt").read_text().split() == pins
     assert any(f"--constraint {box.current.resolve()}/pins.txt" in line for line in box.log)
+
+
+@pytest.mark.parametrize(
+    ("version", "upgrades"), [("0.3.9-1", 1), ("0.3.23-1", 1), (f"{OLDEST_PICAMERA2}-1", 0), ("0.10.0-1", 0)]
+)
+def test_a_picamera2_that_is_too_old_is_upgraded(box, version, upgrades):
+    box.program("dpkg-query", f"printf {version}")
+    assert box.install().returncode == 0
+    assert sum("--upgrade python3-picamera2" in line for line in box.log) == upgrades
+
+
+def test_packages_that_are_there_go_to_apt_only_for_an_upgrade(box):
+    box.program("id", "echo 0")
+    box.program("apt-get", 'echo "$*"')
+    script = ROOT / "scripts/install-system-packages.sh"
+    assert box.run(script, "sh").stdout == ""
+    assert box.run(script, "--upgrade", "sh").stdout.endswith("--no-install-recommends sh\n")
+
+
+@pytest.mark.parametrize("length", [15, 123.5])
+def test_a_file_in_place_of_the_link_can_be_saved_and_is_linked_again(used_box, monkeypatch, length):
+    config, folder = used_box.config, used_box.config.parent
+    subprocess.run(["sed", "-i", "$a view.bee_length = 40.5", config], check=True)
+    edited = config.stat().st_ino
+    monkeypatch.setattr(os, "access", lambda path, _: path != folder)  # it is root's
+    save_view(config, {"bee_length": length})
+    text = f'hive = "mine"\nview.bee_length = {length}\n'
+    assert (config.lstat().st_ino, config.read_text()) == (edited, text)
+    for _ in range(2):
+        assert used_box.run(used_box.current / "systemd/relink-config.sh", folder).returncode == 0
+        assert (config.resolve(), config.read_text()) == (folder / "config/beepi.toml", text)
 
 
 def test_an_upgrade_keeps_data_and_settings_and_drops_the_old_version(used_box):
