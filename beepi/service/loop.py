@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 LAST_SAVE_SECONDS = 60
 _WARM_UP_SECONDS = 30
 _LONG_WAIT_SECONDS = 3600
+_LEAST_MOVE_SECONDS = 1
 
 
 class Service:
@@ -94,16 +95,24 @@ class Service:
 
     def _pause(self, seconds: float) -> bool:
         """False, and early, if the next capture has moved."""
-        due, end = self._slots.due, time.monotonic() + seconds
-        notify(f"STATUS=Next capture at {clock.local_text(due)}")
+        due, end = self._due_monotonic, time.monotonic() + seconds
+        notify(f"STATUS=Next capture at {clock.local_text(self._slots.due)}")
         while (left := end - time.monotonic()) > 0:
             if self._slots.seconds_left > _LONG_WAIT_SECONDS:
                 self._worker.stop()
             time.sleep(min(left, tick_seconds()))
             self._attend("the service was held up")
-            if self._slots.due != due:
+            if self._has_moved(due):
                 return False
         return True
+
+    @property
+    def _due_monotonic(self) -> float:
+        """A step of the clock changes this, even if the capture keeps its time of day."""
+        return time.monotonic() + self._slots.seconds_left
+
+    def _has_moved(self, due_monotonic: float) -> bool:
+        return abs(self._due_monotonic - due_monotonic) > _LEAST_MOVE_SECONDS
 
     def _attend(self, cause_of_delay: str) -> None:
         feed_watchdog()
@@ -125,10 +134,10 @@ class Service:
         return self._on_schedule and not busy and self._capturer.power.halts(seconds)
 
     def _halt(self) -> None:
-        due, self._halting = self._slots.due, True
+        due, self._halting = self._due_monotonic, True
         self._publishing.flush()
         self._capturer.power.halt_for(self._slots.seconds_left, self._pause)
-        self._halting = self._slots.due == due  # a capture that has moved needs a new request
+        self._halting = not self._has_moved(due)  # a capture that has moved needs a new request
 
     def _reload(self) -> None:
         try:

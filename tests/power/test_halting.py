@@ -17,6 +17,7 @@ from beepi.service import capture, loop, slots
 
 NOW = PI5_CLOCK["class/rtc/rtc0/since_epoch"]
 REQUEST, ALARM = "run/beepi/halt", "sys/class/rtc/rtc0/wakealarm"
+RTC = "sys/class/rtc/rtc0/since_epoch"
 
 
 @pytest.fixture
@@ -24,14 +25,21 @@ def pi(tmp_path):
     """Woken by its alarm 100 s ago, and asked to halt for 800 s. It only notes a power-off."""
     write_files(tmp_path / "sys", PI5_CLOCK)
     write_files(tmp_path, {REQUEST: 900, LAST_ALARM: NOW - 108, "run/beepi-halt/other": ""})
-    pi = SimpleNamespace(root=tmp_path, uptime=100, sessions="", alarms_at_power_off=[])
+    pi = SimpleNamespace(root=tmp_path, uptime=100, sessions={}, alarms_at_power_off=[], wall=NOW - 100)
 
     def run(*command):
         if command[:2] == ("systemctl", "poweroff"):
             pi.alarms_at_power_off.append(int((tmp_path / ALARM).read_text()))
-        return pi.sessions
+        if command[1] == "show-session":
+            return "State={1}\nClass={0}\n".format(*pi.sessions[command[-1]])
+        return "".join(f"  {name} 1000 keeper -\n" for name in pi.sessions)
 
-    pi.halt = partial(halt, Machine(tmp_path, lambda: pi.uptime, run))
+    def set_rtc(device, when):
+        assert device == tmp_path / "dev/rtc0"
+        write_files(tmp_path, {RTC: int(when)} if pi.rtc_works else {})
+
+    pi.rtc_works = True
+    pi.halt = partial(halt, Machine(tmp_path, lambda: pi.uptime, run, lambda: pi.wall + pi.uptime, set_rtc))
     return pi
 
 
@@ -77,11 +85,33 @@ def test_the_box_stays_up(pi, files, reason):
 
 
 def test_a_start_by_hand_holds_it_for_ten_minutes_and_a_login_for_longer(pi):
-    pi.uptime, pi.sessions = 601, "3 1000 record_writer pts/0"
+    pi.uptime, pi.sessions = 601, {"3": ("user", "active")}
     stays_up(pi, "logged in")
-    pi.sessions = ""
+    pi.sessions = {}
     write_files(pi.root, {REQUEST: 900})
     assert pi.halt() == 299
+
+
+@pytest.mark.parametrize(
+    "session",
+    [("manager", "active"), ("manager-early", "active"), ("background", "active"), ("user", "closing")],
+)
+def test_only_a_login_keeps_the_box_up(pi, session):
+    pi.sessions = {"1": session, "c2": ("user-early", "online")}
+    stays_up(pi, "logged in")
+    del pi.sessions["c2"]
+    write_files(pi.root, {REQUEST: 900})
+    assert pi.halt() == 800
+
+
+def test_an_rtc_that_lost_the_date_gets_it_before_the_alarm_or_the_box_stays_up(pi):
+    write_files(pi.root, {RTC: 100, LAST_ALARM: -8})
+    pi.rtc_works = False
+    stays_up(pi, "did not take the date")
+    pi.rtc_works = True
+    write_files(pi.root, {REQUEST: 900})
+    pi.halt()
+    assert (int((pi.root / RTC).read_text()), pi.alarms_at_power_off) == (NOW, [NOW + 800])
 
 
 def test_an_alarm_that_does_not_stick_means_no_halt(pi):
@@ -152,6 +182,21 @@ def test_halts_that_never_happen_are_not_counted_on_and_cost_no_counts(pi, servi
         seen = [(pi.uptime, record) for record in islice(running.run(), 5)]
     assert [uptime - 200 for uptime, _ in seen] == [0, 900, 1800, 2700, 3600]
     assert ["not carried out" in (record.power_fault or "") for _, record in seen] == [False] * 3 + [True] * 2
+
+
+@pytest.mark.parametrize("step", [-100, 400])
+def test_a_capture_keeps_its_time_of_day_when_the_clock_steps_in_the_wait(pi, service, monkeypatch, step):
+    pi.obeys, steps, sleep = False, [step], loop.time.sleep
+
+    def sleep_and_step(seconds):
+        sleep(seconds)
+        pi.wall += steps.pop() if steps else 0
+
+    with service(budget=500) as running:
+        records = running.run()
+        next(records)
+        monkeypatch.setattr(loop.time, "sleep", sleep_and_step)
+        assert (next(records).status, pi.wall + pi.uptime) == ("ok", NOW + 900)
 
 
 def test_a_set_number_of_captures_never_halts(pi, service):

@@ -50,8 +50,13 @@ def test_the_service_is_watched():
     assert settings["Type"] == "notify" and "WatchdogSec" in settings
 
 
+def test_the_signals_of_a_good_halt_are_no_failure():
+    assert settings_of("beepi-halt.service")["SuccessExitStatus"] == "SIGTERM"
+    assert settings_of("beepi.service")["SuccessExitStatus"] == "SIGALRM"
+
+
 def test_the_page_gives_way_to_the_service_and_writes_only_the_configuration():
     settings = settings_of("beepi-web.service")
     assert int(settings["Nice"]) > 0 and int(settings["OOMScoreAdjust"]) > 0 and "MemoryMax" in settings
-    assert settings["ReadWritePaths"] == "/etc/beepi/config"
+    assert settings["ReadWritePaths"] == "/etc/beepi"
     assert not settings.keys() & {"StateDirectory", "SetCredential"}
