@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -65,10 +66,12 @@ def ina_watts(sysfs: Path) -> float:
 
 
 def pmic_watts(command: Sequence[str] = PMIC_COMMAND) -> float:
-    lines = re.findall(r"(\w+)_([AV]) +\w+\(\d+\)=(\d+\.?\d*)", _output(command))
+    status, output = _run(command, errors=subprocess.STDOUT)
+    lines = re.findall(r"(\w+)_([AV]) +\w+\(\d+\)=(\d+\.?\d*)", output)
     amps, volts = ({rail: float(value) for rail, unit, value in lines if unit == kind} for kind in "AV")
-    if not amps or amps.keys() - volts.keys():
-        raise SensorError("the PMIC did not give each rail's current and voltage")
+    if status or not amps or amps.keys() - volts.keys():
+        said = textwrap.shorten(output, 200) or "nothing"
+        raise SensorError(f"{command[0]} did not give each rail's current and voltage, and said: {said}")
     rails = _within(sum(amps[rail] * volts[rail] for rail in amps), 0.05, 100, "W")
     return PMIC_GAIN * rails + PMIC_OFFSET_WATTS
 
@@ -78,7 +81,11 @@ def supply_percent(name: str, sysfs: Path) -> float:
 
 
 def command_percent(command: str) -> float:
-    output = _output(["/bin/sh", "-c", command]).lower()
+    # What it says is never quoted: the command may hold a password, and faults are published.
+    status, output = _run(["/bin/sh", "-c", command], errors=subprocess.DEVNULL)
+    if status:
+        raise SensorError(f"the command ended with status {status}")
+    output = output.lower()
     numbers = re.findall(r"(?<![\w.-])(-?\d+(?:\.\d+)?)( *%| *percent)?", output)
     if len(numbers) != 1:
         raise SensorError(f"the command printed {len(numbers)} numbers, and should print one")
@@ -113,22 +120,20 @@ def _within(value: float, low: float, high: float, unit: str) -> float:
     return value
 
 
-def _output(command: Sequence[str]) -> str:
+def _run(command: Sequence[str], errors: int) -> tuple[int, str]:
     """The pipe is read only afterwards, so a command that never stops printing cannot fill the memory."""
-    quiet = subprocess.DEVNULL
     with os_errors(command[0], SensorError):
         process = subprocess.Popen(
-            command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, start_new_session=True
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, start_new_session=True
         )
     with process:
         assert process.stdout
         try:
-            if status := process.wait(COMMAND_SECONDS):
-                raise SensorError(f"the command ended with status {status}")
+            status = process.wait(COMMAND_SECONDS)
         except subprocess.TimeoutExpired as error:
             raise SensorError(f"the command took more than {COMMAND_SECONDS:g} s") from error
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
         os.set_blocking(process.stdout.fileno(), False)
-        return (process.stdout.read(1 << 16) or b"").decode(errors="replace")
+        return status, (process.stdout.read(1 << 16) or b"").decode(errors="replace")

@@ -62,8 +62,19 @@ def test_the_pmics_rails_are_paired_by_name():
         "   3V3_SYS_V volt(9)=3.30000000V\n  VDD_CORE_V volt(15)=0.80000000V\n     EXT5V_V volt(24)=5.1V\n"
     )
     assert pmic_watts(["echo", text]) == pytest.approx(1.145 * 1.93 + 0.59)
-    with pytest.raises(SensorError, match="each rail"):
-        pmic_watts(["echo", "error=1"])
+
+
+@pytest.mark.parametrize("script", ["echo $0; exit 255", "echo $0 >&2; exit 1", "echo $0"])
+def test_when_vcgencmd_fails_its_words_are_shown(script):
+    words = "Can't open device file: /dev/vcio"
+    with pytest.raises(SensorError, match=words):
+        pmic_watts(["sh", "-c", script, words])
+
+
+def test_a_battery_commands_words_are_not_shown():
+    with pytest.raises(SensorError) as fault:
+        command_percent("echo secret; echo secret >&2; false")
+    assert "secret" not in str(fault.value)
 
 
 @pytest.mark.parametrize(
