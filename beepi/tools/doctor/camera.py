@@ -8,6 +8,7 @@ from beepi.errors import BeepiError, SourceError
 from beepi.service.camera_turn import CameraInUse, camera_turn, preview_in_child
 from beepi.service.cameras import make_source
 from beepi.service.orders import Camera, capture_settings
+from beepi.sources.pi_stack import StackError
 from beepi.tools.doctor.finding import REINSTALL, Finding, failed, passed
 from beepi.tools.doctor.picture import judge_picture
 from beepi.vision.view import View
@@ -22,6 +23,7 @@ _FIXES = {
     "switch off and reseat both ends of its cable",
     "usb": "plug the camera in again, stop other programs that use it, and look for it in /dev/v4l/by-id",
     "rtsp": "check the camera's power and network, and the address and password in camera.source",
+    "http": "check the camera's power and network, and the address and password in camera.source",
     "file": 'set camera.source to a video that the user beepi can read, or to "picamera"',
 }
 
@@ -39,6 +41,8 @@ def check_camera(config: Config) -> dict[str, Finding]:
             if time.monotonic() >= deadline:
                 return {"camera": failed(str(error), "if it is never free, first: sudo systemctl stop beepi")}
             time.sleep(0.5)
+        except StackError as error:
+            return {"camera": failed(error.cause, error.cure)}
         except SourceError as error:
             return {"camera": failed(str(error), _fix(camera))}
         except BeepiError as error:
