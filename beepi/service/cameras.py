@@ -9,6 +9,7 @@ from pathlib import Path
 
 from beepi.errors import SourceError
 from beepi.service.orders import Camera
+from beepi.sources.addresses import parse_address
 from beepi.sources.base import Source, Stream
 from beepi.sources.live import Recording
 from beepi.system.files import os_errors
@@ -26,12 +27,16 @@ def make_source(camera: Camera, scale: float = 1, recording: Recording | None = 
         return PiCamera(
             camera.seconds, fps, camera.width, bool(camera.rotation), camera.focus_metres, scale, recording
         )
-    if camera.is_live:
-        from beepi.sources.av_camera import RtspCamera, UsbCamera
+    if camera.kind == "usb":
+        from beepi.sources.usb_camera import UsbCamera
 
-        if camera.kind == "usb":
-            return UsbCamera(camera.source, camera.label, camera.seconds, fps, recording, camera.width)
-        return RtspCamera(camera.source, camera.label, camera.seconds, camera.fps, recording)
+        return UsbCamera(camera.label, camera.seconds, fps, recording, camera.source, camera.width)
+    if address := parse_address(camera.source):
+        from beepi.sources.http_camera import HttpCamera
+        from beepi.sources.rtsp_camera import RtspCamera
+
+        kind = RtspCamera if camera.kind == "rtsp" else HttpCamera
+        return kind(camera.label, camera.seconds, camera.fps, recording, address, camera.certificate)
     if camera.kind == "simulated":
         from beepi.sources.simulated import SimulatedHive
 

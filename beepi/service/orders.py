@@ -25,6 +25,7 @@ class Camera:
     width: int
     rotation: int
     focus_metres: float | None
+    certificate: str | None
 
 
 @dataclass(frozen=True)

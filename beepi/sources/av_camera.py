@@ -1,9 +1,9 @@
-"""USB cameras and RTSP streams, through FFmpeg."""
+"""What the cameras that FFmpeg decodes share: from packets to frames, and to a kept clip."""
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
-from fractions import Fraction
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import av
 from av.container import InputContainer
@@ -13,42 +13,55 @@ from beepi.sources.av_recorder import Recorder
 from beepi.sources.base import Stream
 from beepi.sources.footage import Footage
 from beepi.sources.live import Recording, live_stream
-from beepi.sources.planes import ANY_TAGS
 from beepi.sources.video_file import GUESSED_FPS, stated_rates
 from beepi.system.files import cause_of
 
-TIMEOUT = 10.0
+_UNDECODABLE = "the camera sends no video that can be decoded"
+
+
+class Feed(NamedTuple):
+    video: av.VideoStream
+    packets: Iterator[av.Packet]
+    rates: list[float]
+    """The most trusted first."""
+    longest_gap: float
+    """A longer step in the packets' times is a jump of the camera's clock."""
 
 
 @dataclass(frozen=True)
-class _AvCamera:
-    address: str = field(repr=False)
-    """May hold a password. FFmpeg's errors quote it, so only their `strerror` is passed on."""
+class AvCamera:
     name: str
     seconds: float
-    fps: float | None = None
-    recording: Recording | None = None
+    fps: float | None
+    recording: Recording | None
 
-    settle_seconds = 0.0
+    timeout: ClassVar[float] = 10.0
+    settle_seconds: ClassVar[float] = 0.0
 
-    def _connect(self) -> InputContainer:
+    def _connect(self, stack: ExitStack) -> Feed:
+        """Leaves on `stack` what must be closed."""
         raise NotImplementedError
+
+    def _demuxed(self, stack: ExitStack, container: InputContainer) -> Feed:
+        stack.enter_context(container)
+        if not container.streams.video or container.streams.video[0].codec_context is None:
+            raise SourceError(_UNDECODABLE)
+        video = container.streams.video[0]
+        packets = container.demux(video)
+        stack.callback(packets.close)  # type: ignore[attr-defined]  # it holds the latest packet
+        return Feed(video, packets, stated_rates(container, video), self.timeout)
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
         with ExitStack() as stack:
             try:
-                container = stack.enter_context(self._connect())
-            except (av.FFmpegError, OSError) as error:
-                raise SourceError(f"cannot open the camera: {_cause(error)}") from None
-            if not container.streams.video or container.streams.video[0].codec_context is None:
-                raise SourceError("the camera sends no video that can be decoded")
-            video = container.streams.video[0]
+                video, packets, rates, longest_gap = self._connect(stack)
+            except (av.FFmpegError, OSError, SourceError) as error:
+                raise SourceError(f"cannot open the camera: {self._cause(error)}") from None
             video.codec_context.thread_count = 1
-            rates = stated_rates(container, video)
             ending: list[str] = []
-            packets = _packets(container, video, ending)
-            footage = Footage(video, packets, rates or [self.fps or GUESSED_FPS], longest_gap=TIMEOUT)
+            packets = self._until_error(packets, ending)
+            footage = Footage(video, packets, rates or [self.fps or GUESSED_FPS], longest_gap=longest_gap)
             fps = footage.clock.fps
             recorder = None
             if self.recording:
@@ -69,8 +82,8 @@ class _AvCamera:
             except av.FFmpegError:
                 pictures = []  # it shows as a dropped frame
             undecoded = 0 if pictures else undecoded + 1
-            if undecoded > 2 * TIMEOUT * fps:
-                raise SourceError("the camera sends no video that can be decoded")
+            if undecoded > 2 * self.timeout * fps:
+                raise SourceError(_UNDECODABLE)
             if unsettled:
                 unsettled -= 1
                 continue
@@ -79,43 +92,23 @@ class _AvCamera:
             yield from pictures
         raise SourceError(ending[0] if ending else "the camera stopped sending")
 
-
-class RtspCamera(_AvCamera):
-    def _connect(self) -> InputContainer:
-        # Over TCP, a weak network or a busy counter delays frames and does not tear them.
-        options = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
-        return av.open(self.address, format="rtsp", container_options=options, timeout=TIMEOUT, **ANY_TAGS)
-
-
-@dataclass(frozen=True)
-class UsbCamera(_AvCamera):
-    width: int = 1280
-
-    settle_seconds = 1.0  # the first frames are dark
-
-    def _connect(self) -> InputContainer:
-        """The driver answers with the nearest size and rate that it has."""
-        rate = Fraction(self.fps or GUESSED_FPS).limit_denominator(1001)
-        options = {"video_size": f"{self.width}x{self.width * 9 // 16}", "framerate": str(rate)}
+    def _until_error(self, packets: Iterator[av.Packet], ending: list[str]) -> Iterator[av.Packet]:
+        """An error is left in `ending`, so that the packets read ahead of it are still counted."""
         try:
-            # Uncompressed, USB 2 carries only a few large frames a second.
-            return self._open_device(options | {"input_format": "mjpeg"})
-        except av.FFmpegError:
-            return self._open_device(options)
+            yield from packets
+        except (av.FFmpegError, OSError, SourceError) as error:
+            ending.append(self._cause(error))
 
-    def _open_device(self, options: dict[str, str]) -> InputContainer:
-        return av.open(self.address, format="v4l2", container_options=options, timeout=TIMEOUT)
-
-
-def _packets(container: InputContainer, video: av.VideoStream, ending: list[str]) -> Iterator[av.Packet]:
-    """An error is left in `ending`, so that the packets read ahead of it are still counted."""
-    try:
-        yield from container.demux(video)
-    except (av.FFmpegError, OSError) as error:
-        ending.append(_cause(error))
+    def _cause(self, error: Exception) -> str:
+        """Others' errors may quote the address, so only their `strerror` is passed on."""
+        if isinstance(error, av.error.ExitError | TimeoutError):
+            return f"no answer for {self.timeout:g} s"
+        return str(error) if isinstance(error, SourceError) else cause_of(error)
 
 
-def _cause(error: av.FFmpegError | OSError) -> str:
-    if isinstance(error, av.error.ExitError):
-        return f"no answer for {TIMEOUT:g} s"
-    return cause_of(error)
+def packet_of(data: bytes | av.Packet, video: av.VideoStream) -> av.Packet:
+    """A copy in FFmpeg's own memory, with the padding that its decoders read into."""
+    packet = av.Packet(memoryview(data).nbytes)
+    packet.update(data)  # type: ignore[arg-type]
+    packet.stream = video
+    return packet

@@ -25,7 +25,7 @@ def mistyped(rng):
     password = "zq7a" + rng.choice(["", "", *"/@:#?%= "]) + "zq7b"
     host = rng.choice(["127.0.0.1", "localhost", "[::1]"]) + rng.choice(["", ":554"])
     path = rng.choice(["/s", "/zq7c", "/zq7c/live.mp4", "/s?key=zq7c", "/password=zq7c"])
-    parts = [rng.choice(["rtsp", "rtsps", "RTSP", "http"]), ":", "/", "/"]
+    parts = [rng.choice(["rtsp", "rtsps", "RTSP", "http", "https", "Http"]), ":", "/", "/"]
     parts = (
         rng.choice([parts, parts, []])
         + rng.choice([["admin", ":", password, "@"], []])

@@ -1,85 +1,111 @@
-"""A small RTSP camera on loopback: H.264 over TCP, behind a password, as fast as it is read."""
+"""An RTSP camera on loopback: a real mediamtx, which sends each viewer the footage as fast as it is read."""
 
 import base64
-import re
-import socketserver
-import struct
+import hashlib
+import json
+import socket
+import subprocess
+import tempfile
 import threading
-from contextlib import contextmanager, suppress
+import time
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
+from pathlib import Path
 
 import av
+import pytest
 
+MEDIAMTX = Path(__file__).parents[2] / ".real/mediamtx/bin/mediamtx"
 FPS = 24
-_SDP = (
-    "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=hive\r\nc=IN IP4 127.0.0.1\r\nt=0 0\r\n"
-    "m=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=fmtp:96 packetization-mode=1\r\na=control:track\r\n"
-)
-_PAYLOAD = 1400
+_TICK = Fraction(1, 90000)
 
 
-def encode(images, fps=FPS):
-    """Each picture's NAL units, whose header states `fps`."""
-    codec = av.CodecContext.create("libx264", "w")
-    codec.height, codec.width = images[0].shape[:2]
-    codec.pix_fmt, codec.framerate = "yuv420p", fps
-    codec.time_base = Fraction(1, fps)
-    codec.options = {"preset": "ultrafast", "tune": "zerolatency", "threads": "1", "g": str(FPS)}
-    packets = [p for image in images for p in codec.encode(av.VideoFrame.from_ndarray(image, format="bgr24"))]
-    return [re.split(b"\0?\0\0\1", bytes(packet))[1:] for packet in packets]
+def encode(images, fps=FPS, codec="libx264"):
+    """A raw stream, whose header states `fps`."""
+    encoder = av.CodecContext.create(codec, "w")
+    encoder.height, encoder.width = images[0].shape[:2]
+    encoder.pix_fmt, encoder.framerate, encoder.time_base = "yuv420p", fps, Fraction(1, fps)
+    encoder.options = {"preset": "ultrafast", "tune": "zerolatency", "threads": "1", "g": str(FPS)}
+    if codec == "libx265":
+        encoder.options |= {"crf": "20", "x265-params": "log-level=none:pools=none"}
+    frames = [av.VideoFrame.from_ndarray(image, format="bgr24") for image in images]
+    return b"".join(bytes(packet) for frame in [*frames, None] for packet in encoder.encode(frame))
 
 
-def _payloads(unit):
-    if len(unit) <= _PAYLOAD:
-        yield unit
-        return
-    for start in range(1, len(unit), _PAYLOAD):
-        flags = (start == 1) << 7 | (start + _PAYLOAD >= len(unit)) << 6
-        yield bytes([unit[0] & 0xE0 | 28, flags | unit[0] & 0x1F]) + unit[start : start + _PAYLOAD]
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _settings(login, port, tls_port, certificate, digest):
+    user, _, password = login.partition(":")
+    if not digest:  # only a hashed password may hold any character, and Digest cannot use one
+        password = "sha256:" + base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
+    settings = dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False) | {
+        "writeQueueSize": 8192,
+        "readTimeout": "120s",
+        "rtspAddress": f"127.0.0.1:{port}",
+        "rtspTransports": ["tcp"],
+        "rtspAuthMethods": ["digest" if digest else "basic"],
+        "authInternalUsers": [
+            {"user": user, "pass": password, "permissions": [{"action": "read"}]},
+            {"user": "any", "permissions": [{"action": "publish"}]},
+        ],
+        "paths": {"hive": {}},
+    }
+    if certificate:
+        settings |= {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{tls_port}"}
+        settings |= {"rtspServerCert": str(certificate.file), "rtspServerKey": str(certificate.key)}
+    return settings
 
 
 @contextmanager
-def rtsp_camera(pictures, login, then_silent=False, stamp_of=lambda index: index / FPS):
-    """Gives HOST:PORT. After the last picture it hangs up, or says nothing more."""
+def rtsp_camera(footage, login, hangs_up=False, stamp_of=lambda n: n / FPS, certificate=None, digest=True):
+    """Gives the HOST:PORT of the path /hive. After the footage it says nothing more, or hangs up."""
+    if not MEDIAMTX.exists():
+        pytest.skip("mediamtx is not installed; `make test` installs it")
+    port, tls_port = _free_port(), _free_port()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        (folder / "settings.yml").write_text(
+            json.dumps(_settings(login, port, tls_port, certificate, digest))
+        )
+        (folder / "footage").write_bytes(footage)
+        server = subprocess.Popen([MEDIAMTX, "settings.yml"], cwd=folder, stdout=subprocess.PIPE, text=True)
+        stack.enter_context(server)
+        stack.callback(server.kill)
+        log = []
+        while not (log and f"listener opened on 127.0.0.1:{tls_port if certificate else port}" in log[-1]):
+            log.append(server.stdout.readline())
+            assert log[-1], log
 
-    class Session(socketserver.StreamRequestHandler):
-        def handle(self):
-            with suppress(OSError):
-                while line := self.rfile.readline():
-                    headers = b"".join(iter(lambda: self.rfile.readline().rstrip() + b"\n", b"\n")).decode()
-                    if self.answer(line.split()[0], headers):
-                        self.play()
-                        while then_silent and (line := self.rfile.readline()) and b"TEARDOWN" not in line:
-                            pass
-                        return
+        raw = stack.enter_context(av.open(folder / "footage"))
+        pictures = [bytes(packet) for packet in raw.demux() if packet.size]
+        feed = av.open(f"rtsp://127.0.0.1:{port}/hive", "w", "rtsp", options={"rtsp_transport": "tcp"})
+        stack.callback(_close, feed)
+        track = feed.add_stream_from_template(raw.streams.video[0])
+        feed.start_encoding()
 
-        def answer(self, method, headers):
-            allowed = f"Basic {base64.b64encode(login.encode()).decode()}\n" in headers
-            body = _SDP if allowed and method == b"DESCRIBE" else ""
-            lines = [
-                "RTSP/1.0 200 OK" if allowed else "RTSP/1.0 401 Unauthorized",
-                re.search(r"CSeq: \d+", headers)[0],
-                "Session: 1" if allowed else 'WWW-Authenticate: Basic realm="hive"',
-                "Transport: RTP/AVP/TCP;unicast;interleaved=0-1",
-                f"Content-Length: {len(body)}",
-            ]
-            self.wfile.write("\r\n".join([*lines, "", body]).encode())
-            return allowed and method == b"PLAY"
+        def serve_viewers():
+            for viewer, _ in enumerate(line for line in server.stdout if "is reading from" in line):
+                time.sleep(0.1)  # it is logged just before the viewer is attached
+                for index, picture in enumerate(pictures):
+                    packet = av.Packet(picture)
+                    packet.pts = packet.dts = round((60 * viewer + stamp_of(index)) / _TICK)
+                    packet.stream, packet.time_base = track, _TICK
+                    with suppress(av.FFmpegError):  # the test is over
+                        feed.mux(packet)
+                if hangs_up:
+                    time.sleep(0.5)  # mediamtx discards what it has not yet sent
+                    _close(feed)
 
-        def play(self):
-            sequence = 0
-            for index, units in enumerate(pictures):
-                payloads = [payload for unit in units for payload in _payloads(unit)]
-                for number, payload in enumerate(payloads, 1):
-                    sequence += 1
-                    kind, stamp = 96 | (number == len(payloads)) << 7, 1000 + round(90000 * stamp_of(index))
-                    packet = struct.pack("!BBHII", 0x80, kind, sequence & 0xFFFF, stamp, 1) + payload
-                    self.wfile.write(struct.pack("!cBH", b"$", 0, len(packet)) + packet)
+        publisher = threading.Thread(target=serve_viewers)
+        publisher.start()
+        stack.callback(publisher.join)
+        stack.callback(server.kill)
+        yield f"127.0.0.1:{tls_port if certificate else port}"
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Session) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_address[1]}"
-        finally:
-            server.shutdown()
+
+def _close(feed):
+    with suppress(av.FFmpegError):
+        feed.close()
