@@ -9,6 +9,7 @@ import numpy as np
 
 from beepi.classifiers.interface import InputSpec, Verdicts
 from beepi.errors import ModelError
+from beepi.system.child import beat
 
 # onnxruntime reads this while it is imported; its API switch comes too late.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -47,15 +48,19 @@ class OnnxClassifier:
     def classify(self, crops: np.ndarray) -> Verdicts:
         if not len(crops):
             return Verdicts(np.empty((0, len(self.classes)), np.float32))
-        outputs = self._session.run(None, {"crops": crops[:BATCH]})
+        outputs = self._run(crops[:BATCH])
         if len(crops) > BATCH:
             # Filled as it goes: each small result that is kept would pin a batch's freed memory.
             outputs = [np.resize(first, (len(crops), first.shape[1])) for first in outputs]
             for start in range(BATCH, len(crops), BATCH):
                 rows = slice(start, start + BATCH)
-                for whole, part in zip(outputs, self._session.run(None, {"crops": crops[rows]}), strict=True):
+                for whole, part in zip(outputs, self._run(crops[rows]), strict=True):
                     whole[rows] = part
         return Verdicts(*outputs)
+
+    def _run(self, batch: np.ndarray) -> list[np.ndarray]:
+        beat()  # on a slow board, a busy picture's crops take longer than a hung camera is given
+        return self._session.run(None, {"crops": batch})
 
 
 def open_session(content: bytes) -> onnxruntime.InferenceSession:

@@ -132,7 +132,7 @@ def listen(
 
 
 def beat(*news: object) -> None:
-    """For each frame: tells the parent that the work goes on. Outside a child it does nothing."""
+    """For each frame, and each batch of crops: tells the parent, if there is one, that the work goes on."""
     global _last_beat
     if _parent and time.monotonic() - _last_beat > _BEAT_SECONDS:
         _last_beat = time.monotonic()
