@@ -47,7 +47,7 @@ class ClipDraft:
             from beepi.sources.video_file import VideoFile  # FFmpeg is loaded only to record
 
             try:
-                VideoFile(self._path).comment()  # picamera2 keeps quiet about a file that it cannot finish
+                VideoFile(self._path).comment()  # only a file that opens is kept
                 start = datetime.fromisoformat(started_at)
                 return clips.keep(self._path, self._settings.hive, start, self._quota)
             except (OSError, SourceError, ValueError) as error:

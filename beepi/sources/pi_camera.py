@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,11 @@ import numpy as np
 from beepi.errors import SourceError
 from beepi.sources.base import Stream
 from beepi.sources.live import Recording, live_stream
+from beepi.sources.pi_stack import load_picamera2
 from beepi.vision.frame import Frame
 
 FRAME_TIMEOUT = 3.0
 SETTLE_SECONDS = 1.0, 3.0  # at least, and at most
-BITS_PER_PIXEL = 0.14
 _ENCODER_PIXELS = 1920 * 1080
 _SMALLEST_WIDTH = 320
 
@@ -51,7 +51,10 @@ class PiCamera:
                 raise SourceError(f"the camera does not start: {error}") from error
             size = tuple(camera.camera_configuration()["main"]["size"])
             if self.recording:
-                stack.enter_context(_recorded(camera, self.recording, size, fps))
+                with self.recording.attempt():
+                    from beepi.sources.pi_recorder import recorded  # FFmpeg is loaded only to record
+
+                    stack.enter_context(recorded(camera, self.recording, fps, self.seconds))
             frames = self._frames(camera, stream, fps)
             yield stack.enter_context(live_stream(Stream(frames, size, fps), self.seconds))
 
@@ -99,9 +102,6 @@ class PiCamera:
                 stamp, array = request.get_metadata()["SensorTimestamp"], request.make_array(stream)
             start = stamp if start is None else start
             yield Frame(*_planes(array, size), (stamp - start) / 1e9)  # video is always of limited range
-            if self.recording and not self.recording.goes_on():
-                with self.recording.attempt():
-                    camera.stop_encoder()
 
 
 def full_view_mode(modes: list[dict[str, Any]], width: int, fps: float) -> dict[str, Any]:
@@ -124,15 +124,12 @@ def full_view_mode(modes: list[dict[str, Any]], width: int, fps: float) -> dict[
 
 
 def _claim() -> Any:
-    try:
-        from picamera2 import Picamera2
-    except (ImportError, ValueError) as error:  # ValueError: built for another numpy
-        raise SourceError(f"picamera2 cannot be loaded ({error}); install python3-picamera2") from error
+    picamera2 = load_picamera2()
     # Asked first, because each failed open leaks a descriptor.
-    if not Picamera2.global_camera_info():
+    if not picamera2.global_camera_info():
         raise SourceError("no camera found; check its cable, and `rpicam-hello --list-cameras`")
     try:
-        return Picamera2()
+        return picamera2()
     except (RuntimeError, IndexError, OSError) as error:
         raise SourceError(f"the camera is busy, or cannot be opened: {error}") from error
 
@@ -148,30 +145,6 @@ def _request(camera: Any, fps: float) -> Iterator[Any]:
         raise SourceError(f"no frame from the camera for {timeout:.0f} s; check its cable") from error
     except (RuntimeError, OSError) as error:
         raise SourceError(f"the camera failed: {error}") from error
-
-
-@contextmanager
-def _recorded(camera: Any, recording: Recording, size: Size, fps: float) -> Iterator[None]:
-    with recording.attempt():
-        from picamera2.encoders import H264Encoder
-        from picamera2.outputs import PyavOutput
-
-        output = PyavOutput(f"file:{recording.path}", format="mp4")
-        output.error_callback = recording.fail
-        bitrate = round(BITS_PER_PIXEL * size[0] * size[1] * fps)
-        encoder = H264Encoder(bitrate=bitrate, framerate=math.ceil(fps))
-        try:
-            camera.start_encoder(encoder, output, name="main")
-        except Exception:
-            # The camera forgets an encoder that failed to start, whose thread would go on polling for good.
-            with suppress(Exception):
-                encoder.stop()
-            raise
-    try:
-        yield
-    finally:
-        with recording.attempt():
-            camera.stop_encoder()
 
 
 def _planes(array: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

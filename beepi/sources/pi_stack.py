@@ -10,7 +10,7 @@ from typing import Any
 from beepi.errors import SourceError
 
 OLDEST_PICAMERA2 = "0.3.31"
-"""`make test-libcamera` tries it. Earlier ones do not tell their output the size of the picture."""
+"""`make test-libcamera` tries this one as well as the newest."""
 
 _UPGRADE = "sudo apt update && sudo apt install --no-install-recommends python3-picamera2"
 

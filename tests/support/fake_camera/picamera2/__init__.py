@@ -89,7 +89,7 @@ class Picamera2:
         if self._behaviour in ("absent", "busy") or (Picamera2.latest and Picamera2.latest.is_open):
             raise RuntimeError("Camera __init__ sequence did not complete.")
         self.is_open, self.started, Picamera2.latest = True, False, self
-        self._config, self._output, self._scene = None, None, _scene()
+        self._config, self._encoder, self._scene = None, None, _scene()
         self._controls, self._stuck = {}, False
         self._requests = self._ticks = self._arrays = 0
 
@@ -142,8 +142,8 @@ class Picamera2:
             next(self._scene)
         stamp = 10**12 + round(self._ticks * 1e9 / self._controls["FrameRate"])
         request = CompletedRequest(self, stamp)
-        if self._output:
-            self._output._add(request._packed("main"), stamp)
+        if self._encoder and self._encoder._running:
+            self._encoder.encode("main", request)
         yield request
 
     def cancel_all_and_flush(self):
@@ -153,14 +153,10 @@ class Picamera2:
         self._encoder, encoder._running = encoder, True  # as in the real one, before anything can fail
         if self._behaviour == "no-encoder":
             raise OSError(12, "Cannot allocate memory")
-        output._start(self._config[name]["size"], encoder.framerate)
-        self._output = output
+        encoder._output = output
 
     def stop_encoder(self):
-        output, self._output = self._output, None
-        if output:
-            self._encoder.stop()
-            output._stop()
+        self._encoder.stop()
 
     def close(self):
         assert not self._stuck, "the real one would wait for ever behind the request that timed out"
