@@ -1,5 +1,6 @@
 """`beepi doctor`."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -14,20 +15,25 @@ _COLOURS = {"ok": "green", "FAIL": "red", "skip": "yellow"}
 
 @click.command()
 @click.option("--config", metavar="FILE", type=PATH, default=DEFAULT_CONFIG, help="A TOML file.")
-def doctor(config: Path) -> None:
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for a bug report.")
+def doctor(config: Path, as_json: bool) -> None:
     """Check a hive's box, and say how to fix what is wrong.
 
     Example: sudo beepi doctor
     """
     use_one_thread()
     from beepi.tools.doctor.examination import examine
+    from beepi.tools.doctor.facts import box_facts
 
-    failed = False
+    checks = {}
     for check, finding in examine(config):
-        verdict = click.style(f"{finding.verdict:6}", fg=_COLOURS[finding.verdict])
-        click.echo(f"{verdict}{check:9}{printable(finding.detail)}")
-        if finding.fix:
-            click.echo(f"{'':6}{'fix':9}{printable(finding.fix)}")
-        failed |= finding.verdict == "FAIL"
-    if failed:
+        checks[check] = finding._asdict()
+        if not as_json:
+            verdict = click.style(f"{finding.verdict:6}", fg=_COLOURS[finding.verdict])
+            click.echo(f"{verdict}{check:9}{printable(finding.detail)}")
+            if finding.fix:
+                click.echo(f"{'':6}{'fix':9}{printable(finding.fix)}")
+    if as_json:
+        print(json.dumps({"checks": checks, **box_facts(config)}))
+    if any(finding["verdict"] == "FAIL" for finding in checks.values()):
         sys.exit(SOME_INPUT_FAILED)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from beepi.config.mqtt import MqttSection
 from beepi.mqtt.connection import Connection, Message, connect, new_client_id
 from beepi.mqtt.credentials import BrokerTrouble
-from beepi.mqtt.topics import Topics
+from beepi.mqtt.topics import OFFLINE, ONLINE, Topics
 
 ECHO_SECONDS = 5.0
 
@@ -55,15 +55,16 @@ def refusal(connection: Connection, topic: str, reason: str) -> BrokerTrouble:
     )
 
 
-def probe_broker(settings: MqttSection, hive: str) -> tuple[str, str] | None:
+def probe_broker(settings: MqttSection, hive: str, running: bool) -> tuple[str, str] | None:
     """What is wrong and its fix, or None.
 
-    An id of its own and no will leave a running service alone. Only publishing shows whether a topic is
-    allowed, so one empty message, which is no count, goes to the counts topic.
+    An id of its own and no will leave a running service alone. Only publishing shows whether the hive's
+    topics are allowed, so it says the one thing that subscribers know already: whether the service runs.
     """
+    status = Message(Topics(settings, hive).status, ONLINE if running else OFFLINE)
     try:
         with connect(settings, new_client_id()) as connection:
-            [trouble] = Delivery(connection).send([Message(Topics(settings, hive).counts, b"")])
+            [trouble] = Delivery(connection).send([status])
     except BrokerTrouble as error:
         trouble = error
     return (trouble.problem, trouble.fix) if trouble else None

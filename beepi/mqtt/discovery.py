@@ -60,8 +60,12 @@ def discovery_message(settings: MqttSection, hive: str, longest_gap_seconds: flo
             for key, sensor in _SENSORS.items()
         },
     }
-    # A box that halts is offline by design; only the expiry can tell that it is broken.
-    if not halts:
+    if halts:
+        # It is offline by design, so only the age of its retained state can tell that it is broken.
+        age = "as_timestamp(now()) - as_timestamp(value_json.started_at)"
+        fresh = f"{{{{ 'online' if value_json.clock_synced is false or {age} < {expiry} else 'offline' }}}}"
+        config["availability"] = [{"topic": topics.state, "value_template": fresh}]
+    else:
         config["availability_topic"] = topics.status
     topic = f"{settings.discovery_prefix}/device/{device}/config"
     return Message(topic, json.dumps(config).encode(), retain=True)

@@ -33,7 +33,7 @@ class Presence:
         warn: Callable[[Exception], None],
     ) -> None:
         self._connection, self._longest_gap, self._warn = connection, longest_gap, warn
-        self._settings = connection.settings
+        self._settings, self._halts = connection.settings, halts
         self._topics = Topics(self._settings, hive)
         self._births = birth_topics(self._settings) if self._settings.discovery else set()
         self._discovery = discovery_message(self._settings, hive, longest_gap, halts)
@@ -72,7 +72,7 @@ class Presence:
         if latest and (again or latest is not self._state):
             self._state = latest
             if now - latest.announced < self._longest_gap + 120:  # an older record is no longer the present
-                self._send(self._topics.state_message(latest.record))
+                self._send(self._topics.state_message(latest.record, self._halts))
 
     def _send(self, message: Message) -> None:
         if reason := self._connection.publish([message])[0]:

@@ -25,9 +25,9 @@ class Topics:
     def counts_message(self, record: Record) -> Message:
         return Message(self.counts, (_for_hiveeyes(record) if self._hiveeyes else record.as_json()).encode())
 
-    def state_message(self, record: Record) -> Message:
-        # Not retained: Home Assistant would take an old one for news.
-        return Message(self.state, record.as_json().encode())
+    def state_message(self, record: Record, halts: bool) -> Message:
+        """Retained only by a box that is not there to send it again: Home Assistant restores no null."""
+        return Message(self.state, record.as_json().encode(), retain=halts)
 
     def status_message(self, status: bytes) -> Message:
         return Message(self.status, status, retain=True)

@@ -17,6 +17,8 @@ _CURE = (
     "`beepi count --db` that uses it"
 )
 
+SQLITE_VERSION = sqlite3.sqlite_version
+
 
 class DatabaseError(OutputError):
     def __init__(self, path: Path, cause: sqlite3.Error) -> None:

@@ -1,15 +1,20 @@
+import json
 import os
 import shutil
 import time
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from support.command import beepi
+from support.command import a_record, beepi
 from support.sysfs import write_files
 
 from beepi.config.file import Config, load_config
 from beepi.service.camera_turn import service_turn
+from beepi.service.locks import ServiceLock
+from beepi.service.record_writer import RecordWriter
 from beepi.system import clock
 from beepi.tools.doctor import box, camera, examination
 
@@ -71,6 +76,37 @@ def test_each_failure_has_a_fix_and_no_password_is_shown(tmp_path, broker):
     found = verdicts(result)
     assert [found[name] for name in ("camera", "broker", "power", "models")] == ["FAIL"] * 3 + ["ok"]
     assert result.returncode == 1 and "hunter2" not in result.stdout + result.stderr
+
+
+def test_the_bug_report_has_the_facts_and_no_secret(tmp_path, broker, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(FAKE_CAMERA))
+    text = f"""
+        camera.source = "rtsp://admin:hunter2@127.0.0.1:{broker.port}/hunter2"
+        mqtt = {{ port = {broker.port}, username = "hunter2", topic = "hunter2/{{hive}}" }}
+        power = {{ battery_command = "echo 50 # hunter2", board = "pi5" }}
+        schedule = {{ latitude = 51.2345, longitude = 7.6543 }}
+    """
+    config = load_config(configured(tmp_path, text))
+    config.data_dir.mkdir()
+    with closing(RecordWriter(config)) as writer:
+        writer.add(a_record(hive=config.hive, version="0.1.0", source="admin:hunter2@x", reason="hunter2"))
+        writer.add(a_record(hive=config.hive, started_at="2027-01-01T10:00:00Z", dropped_frames=7))
+    result = beepi("doctor", "--json", "--config", tmp_path / "beepi.toml")
+    report = json.loads(result.stdout)
+    assert result.returncode == 1 and list(report["checks"]) == CHECKS
+    assert not any(secret in result.stdout + result.stderr for secret in ("hunter2", "51.2345", "7.6543"))
+    assert report["packages"]["numpy"] == np.__version__ and report["camera_stack"]["cameras"]
+    assert (report["settings"]["camera"]["source"], report["settings"]["power"]["board"]) == ("rtsp", "pi5")
+    assert [capture["dropped_frames"] for capture in report["service"]["captures"]] == [7]
+
+
+def test_records_that_wait_for_a_broker_that_answers_are_a_failure(tmp_path, broker):
+    config = settings(tmp_path, mqtt={"port": broker.start().port})
+    with closing(ServiceLock(tmp_path)), closing(RecordWriter(config)) as writer:
+        assert box.check_broker(config).verdict == "ok"
+        for _ in range(3):
+            writer.add(a_record())
+        assert "3 records wait" in box.check_broker(config).detail
 
 
 @pytest.mark.parametrize("text", ["hvie = 1", 'camera.source = ["rtsp://admin:hunter2@127.0.0.1/hive"]'])

@@ -24,7 +24,7 @@ def load(tmp_path, text):
 
 
 def problem(port, **settings):
-    found = probe_broker(MqttSection(port=port, **settings), "h1")
+    found = probe_broker(MqttSection(port=port, **settings), "h1", running=True)
     assert found is None or (found[1] and "s3cret" not in str(found))
     return found and found[0]
 
@@ -95,7 +95,7 @@ def test_the_probe_names_a_broker_that_is_away_silent_or_without_tls(broker, mon
 
 @VERSIONS
 def test_the_probe_finds_a_refused_topic(broker, version):
-    assert "refused beepi/h1/counts" in problem(broker.start(acl="topic read #").port, version=version)
+    assert "refused beepi/h1/status" in problem(broker.start(acl="topic read #").port, version=version)
 
 
 @VERSIONS
@@ -105,7 +105,8 @@ def test_the_probe_leaves_a_running_service_alone(box, broker, version):
         assert publisher.flush(PATIENCE)
         assert problem(broker.port, version=version) is None
         broker.publish("beepi/end", "end")
-        assert list(iter(lambda: receive().payload, b"end")) == [b"online", b""]
+        heard = [(message.topic, message.payload) for message in (receive(), receive(), receive())]
+        assert heard == [("beepi/h1/status", b"online")] * 2 + [("beepi/end", b"end")]
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,7 @@ def test_a_halting_box_sends_no_new_discovery_after_its_state(tmp_path, broker):
     messages = [receive() for _ in range(5)]
     assert [m.topic.rpartition("/")[2] for m in messages] == ["status", "config", "counts", "state", "status"]
     assert "availability_topic" not in json.loads(messages[1].payload)
+    assert broker.subscribe("beepi/h1/state")().retain
 
 
 def test_home_assistant_gets_everything_again_when_it_restarts(box, broker):

@@ -19,6 +19,7 @@ from beepi.power.halting import wake_alarm
 from beepi.power.sensors import SensorError, find_sensors
 from beepi.records.damage import healings_to_tell
 from beepi.records.healing import find_damage
+from beepi.service.status import read_status
 from beepi.sources.simulated import BEE_LENGTH, SimulatedHive
 from beepi.system import clock
 from beepi.system.files import cause_of, os_errors
@@ -128,8 +129,12 @@ def check_clock(_: Config) -> Finding:
 def check_broker(config: Config) -> Finding:
     if not config.mqtt:
         return skipped("the configuration has no [mqtt] section")
-    if trouble := probe_broker(config.mqtt, config.hive):
+    status = read_status(config)
+    if trouble := probe_broker(config.mqtt, config.hive, status.running):
         return failed(*trouble)
+    if status.running and (status.unsent or 0) > 1:  # one may be on its way
+        fix = "if they still wait in 3 minutes, let this user write the counts topic; see the service's log"
+        return failed(f"{config.mqtt.host} answers, but {status.unsent:,} records wait for it", fix)
     return passed(f"{config.mqtt.host} accepts this hive")
 
 
