@@ -28,6 +28,8 @@ from beepi.sources.network import REFUSED_LOGIN, NetworkCamera
 from beepi.sources.video_file import GUESSED_FPS
 
 _MOST_REQUESTS = 6
+# A measured rate near one of these is taken for it, as with a header's, so that jitter moves no frame's time.
+_USUAL_RATES = (*range(1, 31), 50, 60)
 _TICK = Fraction(1, 1_000_000)
 _WRONG_ADDRESS = (
     "the address gives {}; use that of the MJPEG stream, such as http://HOST:81/stream on an ESP32"
@@ -50,7 +52,7 @@ class HttpCamera(NetworkCamera):
             raise SourceError(_WRONG_ADDRESS.format("one still picture" if opening else "no MJPEG"))
         video = stack.enter_context(av.open(io.BytesIO(opening[0].jpeg), "r", "mjpeg")).streams.video[0]
         packets = (_packet(picture, video) for picture in chain(opening, pictures))
-        return Feed(video, packets, [self.fps or GUESSED_FPS], math.inf)  # the times correct the rate
+        return Feed(video, packets, [self.fps or GUESSED_FPS, *_USUAL_RATES], math.inf)
 
     def _request(self, stack: ExitStack) -> tuple[socket.socket, HTTPResponse]:
         """Each request goes to the configured host and port, whatever the answers say."""

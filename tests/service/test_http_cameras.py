@@ -19,7 +19,7 @@ from support.mjpeg import BASIC, DIGEST, LOGIN, jpeg, mjpeg_camera
 from beepi.errors import SourceError
 from beepi.service.orders import capture_settings
 from beepi.service.preview import take_picture
-from beepi.sources import arrivals, live
+from beepi.sources import arrivals, http_camera, live
 from beepi.sources.arrivals import Picture, as_taken
 from beepi.sources.av_camera import AvCamera
 from beepi.sources.jpegs import JpegSplitter
@@ -53,17 +53,15 @@ def refusal(config):
 
 
 @pytest.mark.parametrize("secure", [False, True])
-def test_a_count_equals_the_file_s_and_is_kept_without_secrets(tmp_path, jpegs, secure, caplog, capfd):
+def test_a_stream_is_counted_and_kept_without_secrets(tmp_path, jpegs, secure, caplog, capfd):
     certificate = self_signed(tmp_path) if secure else None
     tls = {"scheme": "https", "certificate": certificate.fingerprint} if secure else {}
     with mjpeg_camera(jpegs, DIGEST, chunked=secure, certificate=certificate) as camera:
         config = through(camera, tmp_path, seconds=30, **tls)
         outcome = capture(config)
-    (tmp_path / "same.mjpeg").write_bytes(b"".join(jpegs))
-    as_file = capture(configured(tmp_path, source=str(tmp_path / "same.mjpeg"), seconds=30, fps=24)).record
     record = outcome.record
     assert (record.status, record.frames) == ("partial", 72) and "stopped sending" in record.reason
-    assert as_file.motions > 50 and record.motions == pytest.approx(as_file.motions, rel=0.05)
+    assert record.motions > 50
     assert record.source == f"{tls.get('scheme', 'http')}://{camera.host}"
     with av.open(clip := config.clips_dir / record.clip) as kept:
         assert (kept.streams.video[0].codec_context.name, kept.streams.video[0].frames) == ("h264", 72)
@@ -185,6 +183,25 @@ def test_times_stay_true_while_the_counter_is_busy(tmp_path, monkeypatch, room):
 
 def jittery(n):
     return random.Random(n).expovariate(1 / 0.015)
+
+
+@pytest.mark.parametrize("fps", [10, 24, 30])
+def test_a_count_equals_that_of_the_same_footage_as_a_file(tmp_path, jpegs, monkeypatch, fps):
+    def over_a_weak_network(pictures):
+        arrived = 0
+        for n, picture in enumerate(pictures):
+            arrived = max(arrived, (48 if 40 <= n < 48 else n) / fps + jittery(n) / 3)
+            yield Picture(arrived, picture.jpeg)
+
+    monkeypatch.setattr(http_camera, "as_taken", lambda pictures: as_taken(over_a_weak_network(pictures)))
+    (file := tmp_path / "same.mjpeg").write_bytes(b"".join(jpegs))
+    page = 200, {"Content-Type": "video/x-motion-jpeg"}, file.read_bytes()
+    with mjpeg_camera([], pages={STREAM: page}) as camera:
+        sent = capture(through(camera, tmp_path, seconds=70 / fps), record_clip=False).record
+    stored = capture(configured(tmp_path, source=str(file), seconds=70 / fps, fps=fps)).record
+    keys = "status", "frames", "dropped_frames", "fps", "motions", "bees_in", "bees_out"
+    assert [getattr(sent, key) for key in keys] == [getattr(stored, key) for key in keys]
+    assert sent.motions > 20
 
 
 @pytest.mark.parametrize(
