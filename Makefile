@@ -45,7 +45,7 @@ test-systemd: $(VENV)/.installed-dev ## Test the installer and the units in an e
 
 pytest: $(VENV)/.installed-dev
 	scripts/install-system-packages.sh mosquitto systemd openssl chromium
-	scripts/install-conda-package.sh .real/mediamtx mediamtx=1.17.1
+	-scripts/install-conda-package.sh .real/mediamtx mediamtx=1.17.1
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed-dev ## Run ruff, mypy and import-linter

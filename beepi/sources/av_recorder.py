@@ -1,4 +1,4 @@
-"""Records a USB or RTSP camera as MP4 that browsers play."""
+"""Records a USB or network camera as MP4 that browsers play."""
 
 from fractions import Fraction
 from typing import Any
