@@ -15,7 +15,7 @@ from beepi.cli.exits import complain, exit_status
 from beepi.errors import BeepiError
 from beepi.version import __version__
 
-_NAMES = "collect count demo doctor export harvest models power resend run serve speed status train"
+_NAMES = "alerts collect count demo doctor export harvest models power resend run serve speed status train"
 
 
 class _Commands(UserDict):

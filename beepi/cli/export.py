@@ -12,7 +12,7 @@ import click
 from beepi.classifiers.loading import DEFAULT_MODEL
 from beepi.cli.exits import complain
 from beepi.cli.options import BEE_LENGTH, FPS, MASK, PATH, use_one_thread
-from beepi.cli.run import DEFAULT_CONFIG
+from beepi.cli.run import DEFAULT_CONFIG, database_of
 from beepi.errors import SourceError, UsageError
 from beepi.vision.view import DEFAULT_TIER1
 
@@ -64,7 +64,7 @@ def export(out: Path | None, layout: str | None, **given: Any) -> None:
         pieces = _frames(source, {key: given[key] for key in _FOR_A_CLIP[1:]})
     else:
         _refuse(_FOR_A_CLIP, f"--format {layout}; it is for --format lab-frames")
-        source = _database(given["db"], given["config"])
+        source = database_of(given["db"], given["config"])
         pieces = _records(source, layout, given)
     write_text(pieces, out, table_kind("an export", *LAYOUTS))
 
@@ -75,17 +75,6 @@ def _refuse(names: tuple[str, ...], other: str) -> None:
         origin = context.get_parameter_source(option.name or "")
         if option.name in names and origin == click.core.ParameterSource.COMMANDLINE:
             raise UsageError(f"{option.opts[0]} does not go with {other}")
-
-
-def _database(db: Path | None, config: Path | None) -> Path:
-    if db:
-        _refuse(("config",), "--db")
-        return db
-    if not config and not DEFAULT_CONFIG.exists():
-        raise UsageError("name the database with --db FILE or --config FILE")
-    from beepi.config.file import load_config
-
-    return load_config(config or DEFAULT_CONFIG).database
 
 
 def _records(database: Path, layout: str, given: dict[str, Any]) -> Iterator[str]:

@@ -10,6 +10,7 @@ import click
 
 from beepi.cli.exits import SOME_INPUT_FAILED
 from beepi.cli.options import PATH
+from beepi.errors import UsageError
 
 DEFAULT_CONFIG = Path("/etc/beepi/beepi.toml")
 _STOP_SECONDS = 1.5
@@ -49,3 +50,16 @@ def _stop(*_: object) -> None:
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, _STOP_SECONDS)
     raise KeyboardInterrupt
+
+
+def database_of(db: Path | None, config: Path | None) -> Path:
+    """For a command that takes `--db` or `--config`."""
+    if db and config:
+        raise UsageError("--config does not go with --db")
+    if db:
+        return db
+    if not config and not DEFAULT_CONFIG.exists():
+        raise UsageError("name the database with --db FILE or --config FILE")
+    from beepi.config.file import load_config
+
+    return load_config(config or DEFAULT_CONFIG).database

@@ -118,6 +118,12 @@ def add_entrance_from(db: Database) -> None:
     db.execute("ALTER TABLE counts ADD COLUMN entrance_from TEXT")
 
 
+@migrations()
+def add_box_troubles(db: Database) -> None:
+    for column in ("disk_free_mb INTEGER", "broker_fault TEXT"):
+        db.execute(f"ALTER TABLE counts ADD COLUMN {column}")
+
+
 @collector_migrations()
 def create_extra_keys(db: Database) -> None:
     db.table("extra_keys").create({"id": str, "json": str}, pk="id")

@@ -109,6 +109,8 @@ class Energy(_Part):
     every_seconds: float | None = None
     battery_percent: float | None = None
     power_fault: str | None = None
+    disk_free_mb: int | None = added(6)
+    broker_fault: str | None = added(7)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,8 @@ from support.clips import noise, write_clip
 from support.command import BEEPI, beepi, database_rows, printed_records
 
 from beepi import count
+from beepi.alerts.monitor import Monitor
+from beepi.records.reading import read_only
 
 PINNED = Path(__file__).parent / "0.1.0"
 MESSAGE = (PINNED / "message.json").read_bytes()
@@ -277,6 +279,11 @@ class TestReadingChangesNothing:
         assert picked(status, expected) == expected
         assert on_old_keys(status["captures"]) == stored(old / DATABASES["box"])[::-1]
         assert "newer" in run("status", "--config", old / "fleet.toml").stdout
+
+    def test_alerts(self, old):
+        with read_only(old / DATABASES["box"]) as connection:
+            alerts = Monitor().alerts(connection, datetime(2100, 1, 1).timestamp())
+        assert [alert.cause for alert in alerts] == ["silent"]
 
     def test_power_goes_by_the_stored_costs(self, old):
         power = json.loads(run("power", "--config", old / "box.toml", "--json").stdout)

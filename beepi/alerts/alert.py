@@ -1,0 +1,63 @@
+"""An alert, and the list in which a rule opens and closes its own."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from beepi.records.observations import Observation
+from beepi.system.clock import utc_text
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+Kind = Literal["camera", "box", "quiet", "surge"]
+
+
+@dataclass(frozen=True)
+class Alert:
+    hive: str | None
+    kind: Kind
+    cause: str
+    """Which rule of its kind raised it. A hive has one open alert of a cause at most."""
+    start: float
+    """When the records first sufficed to raise it, in Unix seconds."""
+    text: str
+    record_id: str | None = None
+    clip: str | None = None
+    end: float | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """docs/alerts.md explains each key."""
+        times = {"started_at": utc_text(self.start), "ended_at": self.end and utc_text(self.end)}
+        more = {"text": self.text, "cause": self.cause, "record_id": self.record_id, "clip": self.clip}
+        return {"hive": self.hive, "kind": self.kind, **times, **more}
+
+
+class Alerts:
+    """Those of one hive."""
+
+    def __init__(self, hive: str | None) -> None:
+        self._hive = hive
+        self._ended: list[Alert] = []
+        self.open: dict[str, Alert] = {}
+
+    def empty(self) -> "Alerts":
+        return Alerts(self._hive)
+
+    def all(self) -> list[Alert]:
+        return [*self._ended, *self.open.values()]
+
+    def begin(self, kind: Kind, cause: str, start: float, text: str, shown_by: Observation) -> None:
+        """Nothing changes while one of that cause is open."""
+        if cause not in self.open:
+            self.open[cause] = Alert(self._hive, kind, cause, start, text, shown_by.id, shown_by.clip)
+
+    def end(self, cause: str, when: float) -> None:
+        if alert := self.open.pop(cause, None):
+            self._ended.append(replace(alert, end=when))
+
+    def forget(self, before: float) -> None:
+        self._ended = [alert for alert in self._ended if (alert.end or 0) >= before]
+
+
+def clock_time(when: float, with_date: bool = False) -> str:
+    """With the zone, since a box, a collector and a phone may each have another."""
+    return time.strftime("%H:%M %Z" + " on %Y-%m-%d" * with_date, time.localtime(when))
