@@ -48,6 +48,8 @@ def _print_status(report: "ServiceStatus") -> None:
         upcoming = f"{_local(report.next_capture_at)}, in {wait}"
     unsent = "not known" if report.unsent is None else f"{report.unsent:,}"
     lines = {"Hive": report.hive, "Next capture": upcoming, "Unsent": unsent}
+    if report.broker_fault:
+        lines["Broker"] = report.broker_fault
     if report.unsaved:
         lines["Unsaved"] = f"{report.unsaved:,} (being captured, or waiting for the database)"
     for label, text in (*lines.items(), *(("Database", notice) for notice in report.damage_notices)):

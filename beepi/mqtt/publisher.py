@@ -13,7 +13,9 @@ from beepi.config.mqtt import MqttSection
 from beepi.errors import BeepiError, OutputError
 from beepi.mqtt.backlog import Backlog
 from beepi.mqtt.connection import Connection, connect, new_client_id
+from beepi.mqtt.credentials import BrokerTrouble
 from beepi.mqtt.delivery import Delivery
+from beepi.mqtt.fault import note_fault
 from beepi.mqtt.presence import Latest, Presence
 from beepi.mqtt.resending import Resending
 from beepi.mqtt.topics import OFFLINE, Topics
@@ -41,6 +43,8 @@ class Publisher:
         self._backlog = Backlog(database, hive, settings)
         self._client_id = new_client_id()
         self._warned: set[str] = set()
+        self.fault: str | None = None
+        """What keeps records from the broker just now, and its fix."""
         self._thread = threading.Thread(target=self._run, name="beepi-mqtt", daemon=True)
 
         self._changed = threading.Condition()  # guards the fields below
@@ -54,6 +58,7 @@ class Publisher:
         self._wakeup, self._wakeup_sender = socket.socketpair()
         self._wakeup.setblocking(False)
         self._wakeup_sender.setblocking(False)
+        note_fault(self._database.parent, None)
         self._thread.start()
         return self
 
@@ -98,6 +103,7 @@ class Publisher:
                     self._serve(connection)
             except Exception as error:  # whatever it was, a new connection is the cure
                 self._warn(error)
+                self._note(error)
             if time.monotonic() - began > LONGEST_PAUSE_SECONDS:
                 pause = FIRST_PAUSE_SECONDS
             with self._changed:
@@ -138,11 +144,18 @@ class Publisher:
                     self._warn(backlog.trouble)
                 elif time.monotonic() - opened > LONGEST_PAUSE_SECONDS:
                     self._warned.clear()  # all is well, so the next trouble is news
+                self._note(backlog.trouble)
                 self._answer(request, all_sent=not backlog.trouble)
             if not connection.inbox and (backlog.passing or asked == request):
                 due = min(backlog.due, presence.due, math.inf if backlog.passing else resending.due)
                 connection.wait(due - time.monotonic(), self._wakeup)
         presence.leave()
+
+    def _note(self, error: Exception | None) -> None:
+        fault = str(error) if isinstance(error, BrokerTrouble) else None
+        if fault != self.fault and not self._closing:
+            self.fault = fault
+            note_fault(self._database.parent, fault)
 
     def _warn(self, error: Exception) -> None:
         """Once for each kind of trouble: a broker can be away for weeks."""

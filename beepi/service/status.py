@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from beepi.config.file import Config
+from beepi.mqtt.fault import noted_fault
 from beepi.records.damage import Healing, healings_to_tell, noted_damage
 from beepi.records.queries import count_unsent, latest_captures
 from beepi.records.reading import DatabaseError, read_only
@@ -27,6 +28,7 @@ class ServiceStatus:
     healings: list[Healing]
     damaged_databases: list[str]
     captures: list[Record]
+    broker_fault: str | None = None
 
     @property
     def damage_notices(self) -> list[str]:
@@ -59,4 +61,5 @@ def read_status(config: Config) -> ServiceStatus:
         healings=healings_to_tell(config.database),
         damaged_databases=sorted(path.name for path in config.data_dir.glob("*-damaged-*.db")),
         captures=captures,
+        broker_fault=noted_fault(config.data_dir) if running and config.mqtt else None,
     )
