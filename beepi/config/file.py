@@ -80,6 +80,10 @@ class Config(Section):
     def clips_dir(self) -> Path:
         return self.data_dir / "clips"
 
+    @property
+    def latest_picture(self) -> Path:
+        return self.data_dir / "latest.jpg"
+
 
 def load_config(path: Path) -> Config:
     return validated(Config, read_toml(path), str(path), path.absolute().parent)

@@ -19,6 +19,7 @@ from beepi.errors import BeepiError, ConfigError
 from beepi.records.record import Measurement
 from beepi.service.cameras import ObservedSource, make_source
 from beepi.service.clip_draft import ClipDraft
+from beepi.service.latest_picture import LatestPicture
 from beepi.service.lookout import CameraMoved, Lookout, WatchedSource
 from beepi.service.orders import Capture, CaptureSettings, Order
 from beepi.sources.base import Source
@@ -52,6 +53,7 @@ class Counting:
             self._best = load_classifier(settings.model)
             self._analyser = Analyser(settings.view, settings.model, settings.tier1, self._best)
         self._load_cheaper = lru_cache(maxsize=1)(load_classifier)
+        self._picture = LatestPicture(settings.latest_picture)
 
     def capture(self, order: Order) -> Capture:
         """Never raises: nobody is there to restart it, and the gap needs its reason."""
@@ -66,6 +68,7 @@ class Counting:
             if not isinstance(error, BeepiError):
                 log.exception("unexpected error")
             measurement, clip, trial = self._analyser.failure(self._settings.camera.label, error), None, None
+        self._picture.keep(measurement.status)
         release_memory()
         return Capture(measurement, clip, lookout.state, lookout.news, trial)
 
@@ -86,6 +89,7 @@ class Counting:
         with ClipDraft(self._settings, order.record_clip) as draft:
             scale = self._analyser.scale_needed(length.pixels)
             source = _watched(self._make_source(self._settings.camera, scale, draft.recording), lookout)
+            source = ObservedSource(source, lambda _, frame: self._picture.offer(frame))
             earlier = lookout.view.with_bees.grey if lookout.view and lookout.view.with_bees else None
             bearings = lookout.bearings(self._settings.view)
             tried = None

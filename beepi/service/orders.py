@@ -37,13 +37,23 @@ class CaptureSettings:
     view: View
     model: str
     tier1: str
+    latest_picture: Path
 
 
 def capture_settings(config: "Config") -> CaptureSettings:
     section, view = config.camera, config.view
     camera = Camera(section.kind, section.is_live, section.label, **section.model_dump())
     quota = round(config.clips.quota_gb * 1e9)
-    return CaptureSettings(config.hive, camera, config.clips_dir, quota, view.build(), view.model, view.tier1)
+    return CaptureSettings(
+        config.hive,
+        camera,
+        config.clips_dir,
+        quota,
+        view.build(),
+        view.model,
+        view.tier1,
+        config.latest_picture,
+    )
 
 
 class Order(NamedTuple):
