@@ -24,14 +24,24 @@ def page() -> str:
     config = current_config()
     clips = list_clips(config.clips_dir)[::-1]
     pages = max(1, math.ceil(len(clips) / _PER_PAGE))
-    number = min(max(request.args.get("page", 1, int), 1), pages)
+    names, wanted = [clip.name for clip in clips], request.args.get("clip")
+    chosen = wanted if wanted in names else None
+    number = names.index(chosen) // _PER_PAGE + 1 if chosen else request.args.get("page", 1, int)
+    number = min(max(number, 1), pages)
     with read_only(config.database) as connection:
         shown = [
             (clip, record_of_clip(connection, clip.hive, int(clip.started_at.timestamp()), clip.name))
             for clip in clips[(number - 1) * _PER_PAGE :][:_PER_PAGE]
         ]
     return render_template(
-        "clips.html", shown=shown, number=number, pages=pages, clips=clips, quota_gb=config.clips.quota_gb
+        "clips.html",
+        shown=shown,
+        chosen=chosen,
+        is_gone=wanted and not chosen,
+        number=number,
+        pages=pages,
+        clips=clips,
+        quota_gb=config.clips.quota_gb,
     )
 
 

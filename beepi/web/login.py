@@ -5,11 +5,13 @@ import math
 import secrets
 import threading
 import time
+from urllib.parse import urlsplit
 
 from flask import Flask, abort, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
 
 _FREE_TRIES, _LONGEST_WAIT_SECONDS, _MOST_ADDRESSES = 5, 60, 100
+_VIEWS = "/", "/health", "/aim", "/clips"
 
 
 class Guesses:
@@ -41,7 +43,7 @@ def require(app: Flask, password: str) -> None:
 
     @app.before_request
     def check() -> ResponseReturnValue | None:
-        if session.get("admitted") or request.endpoint in ("login", "static"):
+        if session.get("admitted") or request.endpoint in ("login", "logout", "static"):
             return None
         if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
             return render_template("login.html"), 401
@@ -58,8 +60,18 @@ def require(app: Flask, password: str) -> None:
         guesses.forgive(request.remote_addr)
         session.clear()
         session.permanent = session["admitted"] = True
-        view = request.form.get("next")
-        return redirect(view if view in ("/health", "/aim", "/clips") else "/", 303)
+        return redirect(_own_place(request.form.get("next", "")), 303)
+
+    @app.post("/logout")
+    def logout() -> ResponseReturnValue:
+        session.clear()
+        return redirect("/", 303)
+
+
+def _own_place(wanted: str) -> str:
+    """One of the views with its query, and never another site."""
+    is_view = wanted.partition("?")[0] in _VIEWS
+    return urlsplit(wanted).geturl() if is_view else "/"  # without line breaks, or a bare "?"
 
 
 def _digest(password: str) -> bytes:

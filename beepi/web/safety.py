@@ -51,7 +51,7 @@ def protect(app: Flask, names: Iterable[str], shared: bool) -> None:
 
 
 def csrf_token() -> str:
-    """Every POST carries it, as the header X-CSRF-Token or the form field csrf_token."""
+    """A POST carries it, as the header X-CSRF-Token or the form field csrf_token."""
     return session.setdefault("csrf", secrets.token_urlsafe())
 
 
@@ -62,6 +62,8 @@ def _check_origin() -> None:
     origin = request.headers.get("Origin")
     if origin and origin.partition("://")[2].lower() != request.headers.get("Host", "").lower():
         abort(403, "Another site cannot post to this page.")
+    if origin and request.endpoint in ("login", "logout"):
+        return  # a restart voids the token, and these forms must outlast it
     given = request.headers.get("X-CSRF-Token") or request.form.get("csrf_token", "")
     if not secrets.compare_digest(given.encode(), csrf_token().encode()):
         abort(403, "This page has expired. Reload it and try again.")
