@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from beepi.classifiers.loading import DEFAULT_MODEL, shipped_names
+from beepi.config.alerts import AlertsSection
 from beepi.config.camera import CameraSection, ClipsSection
 from beepi.config.mqtt import MqttSection
 from beepi.config.power import PowerSection
@@ -63,6 +64,7 @@ class Config(Section):
     mqtt: MqttSection | None = None
     power: PowerSection | None = None
     web: WebSection = WebSection()
+    alerts: AlertsSection = AlertsSection()
 
     @model_validator(mode="after")
     def _check_entrance(self) -> Self:
@@ -79,6 +81,11 @@ class Config(Section):
     @property
     def clips_dir(self) -> Path:
         return self.data_dir / "clips"
+
+    @property
+    def watches(self) -> bool:
+        """Captures follow each other without a pause, on a camera that stays open."""
+        return self.camera.is_live and self.schedule.every_seconds == self.camera.seconds
 
     @property
     def latest_picture(self) -> Path:

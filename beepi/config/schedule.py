@@ -38,13 +38,13 @@ class ScheduleSection(Section):
     def next_slot(self, earliest: float, origin: float = 0) -> float:
         """The first multiple of the interval, from `earliest` on, that is within the active hours."""
         slot = self._round_up(earliest, origin)
-        if self._is_active(slot):
+        if self.is_active(slot):
             return slot
         opening = math.ceil(slot / 60) * 60
-        while not self._is_active(opening):
+        while not self.is_active(opening):
             opening += 60
         slot = self._round_up(opening, origin)
-        return slot if self._is_active(slot) else opening  # a long interval can step over a short day
+        return slot if self.is_active(slot) else opening  # a long interval can step over a short day
 
     def active_seconds(self, when: float) -> float:
         """In the day around `when`."""
@@ -62,7 +62,7 @@ class ScheduleSection(Section):
     def _round_up(self, when: float, origin: float) -> float:
         return origin + math.ceil((when - origin) / self.every_seconds) * self.every_seconds
 
-    def _is_active(self, when: float) -> bool:
+    def is_active(self, when: float) -> bool:
         if self.longitude is not None:
             return abs(sun.seconds_after_noon(when, self.longitude)) <= self.active_seconds(when) / 2
         if self.hours:
