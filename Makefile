@@ -100,7 +100,7 @@ $(VENV)/.installed-train: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
 
 $(VENV)/.installed-dev: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
 	$(INSTALL_TORCH)
-	$(INSTALL_PINNED) --editable '.[cluster,train,dev]'
+	$(INSTALL_PINNED) --editable '.[apprise,cluster,train,dev]'
 	$(INSTALL_PINNED) --no-deps picamera2
 	touch $@ $(VENV)/.installed $(VENV)/.installed-train
 
