@@ -67,7 +67,7 @@ build() {
     echo "${numpy:+numpy==$numpy}" > "$release/pins.txt"
     case $numpy in 1.*) echo "opencv-python-headless<4.12" >> "$release/pins.txt" ;; esac
     TMPDIR=$scratch "$release/bin/pip" install --quiet --no-cache-dir --disable-pip-version-check \
-        --only-binary :all: --constraint "$release/pins.txt" "$project"
+        --only-binary :all: --constraint "$release/pins.txt" "${project}[apprise]"
 
     "$release/bin/beepi" demo --seconds 1 --out "$scratch" > /dev/null
     [ -z "$camera" ] || "$release/bin/python" -P -c 'from beepi.sources.pi_stack import load_picamera2
@@ -86,7 +86,9 @@ make_web_password() {
 # and never writes in it again.
 configure() {
     mkdir -p "$etc"
-    [ -e "$etc/mqtt-password" ] || install -m 600 /dev/null "$etc/mqtt-password"
+    for secret in mqtt-password alert-addresses; do
+        [ -e "$etc/$secret" ] || install -m 600 /dev/null "$etc/$secret"
+    done
     [ -s "$etc/web-password" ] || make_web_password
     if [ ! -e "$etc/config" ]; then
         first=$etc/beepi.toml
@@ -181,6 +183,7 @@ install_beepi() {
     echo "Aim the camera and read the counts at: https://${host%%.*}.local:$(web_port)"
     echo "A browser warns once that the box made its own certificate; docs/install.md says how to go on."
     echo "The password, kept in $etc/web-password, is: $(cat "$etc/web-password")"
+    echo "To get alerts on a phone, put an address in $etc/alert-addresses; see docs/alerts.md."
     echo "Check the box with: sudo beepi doctor"
 }
 

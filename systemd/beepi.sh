@@ -9,9 +9,10 @@ beepi=$root/opt/beepi/current/bin/beepi
 
 set -- setpriv --reuid beepi --regid beepi --init-groups --no-new-privs env HOME=/var/lib/beepi "$beepi" "$@"
 password=$root/etc/beepi/mqtt-password
-[ -s "$password" ] || exec "$@"
+addresses=$root/etc/beepi/alert-addresses
+[ -s "$password" ] || [ -s "$addresses" ] || exec "$@"
 
-# Lend the password as systemd does, for as long as the command runs.
+# Lend the secrets as systemd does, for as long as the command runs.
 CREDENTIALS_DIRECTORY=$(mktemp -d "$root/run/beepi-credentials.XXXXXX")
 export CREDENTIALS_DIRECTORY
 (
@@ -19,7 +20,9 @@ export CREDENTIALS_DIRECTORY
     tail --pid $$ --sleep-interval 0.2 --follow /dev/null
     rm -rf "$CREDENTIALS_DIRECTORY"
 ) > /dev/null 2>&1 &
-cp "$password" "$CREDENTIALS_DIRECTORY"
+for secret in "$password" "$addresses"; do
+    [ ! -s "$secret" ] || cp "$secret" "$CREDENTIALS_DIRECTORY"
+done
 chgrp -R beepi "$CREDENTIALS_DIRECTORY"
 chmod -R u=rwX,g=rX,o= "$CREDENTIALS_DIRECTORY"
 exec "$@"

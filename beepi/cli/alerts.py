@@ -1,25 +1,32 @@
 """`beepi alerts`."""
 
 import json
+import sys
 import time
 from pathlib import Path
 
 import click
 
-from beepi.cli.exits import printable
+from beepi.cli.exits import SOME_INPUT_FAILED, printable
 from beepi.cli.options import PATH
 from beepi.cli.run import DEFAULT_CONFIG, database_of
+from beepi.errors import ConfigError, OutputError, UsageError
 
 
 @click.command()
 @click.option("--db", metavar="FILE", type=PATH, help="The database.")
 @click.option("--config", metavar="FILE", type=PATH, help=f"Or its TOML file; else {DEFAULT_CONFIG}.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-def alerts(db: Path | None, config: Path | None, as_json: bool) -> None:
+@click.option("--test", is_flag=True, help="Send a test message to each alert address.")
+def alerts(db: Path | None, config: Path | None, as_json: bool, test: bool) -> None:
     """List what has been wrong with each hive, its camera or its box.
 
     Example: beepi alerts --db counts.db
     """
+    if test:
+        if db or as_json:
+            raise UsageError("--test goes only with --config")
+        return _send_test(config or DEFAULT_CONFIG)
     from beepi.alerts.monitor import Monitor
     from beepi.records.reading import check_has_counts, read_only
     from beepi.system.clock import local_text
@@ -38,3 +45,25 @@ def alerts(db: Path | None, config: Path | None, as_json: bool) -> None:
             print(printable(f"{alert.hive or 'Unnamed'}: {alert.text}"))
     if not (found or as_json):
         print("No alerts.")
+
+
+def _send_test(path: Path) -> None:
+    from beepi.alerts.addresses import Courier, Letter
+    from beepi.config.file import load_config
+
+    config, failed = load_config(path), False
+    if not (addresses := config.alerts.read_addresses()):
+        raise ConfigError(
+            "there is no alert address; put one in /etc/beepi/alert-addresses and run this with sudo,"
+            " or name a file in alerts.addresses_file"
+        )
+    with Courier(addresses) as courier:
+        for number, address in enumerate(addresses, 1):
+            try:
+                courier.send(address, Letter.test(config))
+                print(f"alert address {number}: sent")
+            except OutputError as error:
+                failed = True
+                print(error)
+    if failed:
+        sys.exit(SOME_INPUT_FAILED)

@@ -29,6 +29,7 @@ def collect(path: Path) -> None:
 
         from beepi.config.file import load_config
         from beepi.mqtt.collector import Collector
+        from beepi.service.alerting import Alerting
         from beepi.service.locks import COLLECTOR
         from beepi.system.locks import FolderLock
 
@@ -40,6 +41,7 @@ def collect(path: Path) -> None:
         logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
         with (
             closing(FolderLock(config.data_dir, COLLECTOR)),
-            Collector(config.database, config.mqtt) as collector,
+            closing(Alerting(config, collects=True)) as alerting,
+            Collector(config.database, config.mqtt, alerting.broker_is_back) as collector,
         ):
             collector.run()

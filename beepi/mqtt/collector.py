@@ -38,7 +38,8 @@ _LOSSES_KEPT = 5
 
 
 class Collector:
-    def __init__(self, database: Path, settings: MqttSection) -> None:
+    def __init__(self, database: Path, settings: MqttSection, on_connect: Callable[[], None]) -> None:
+        self._on_connect = on_connect
         self._path, self._settings, self._topic = database, settings, all_counts(settings)
         self._stored = self._repeats = self._passed_over = 0
         self._gaps: list[str] = []
@@ -90,6 +91,7 @@ class Collector:
             try:
                 with Session.open(self._settings, self._state.client_id) as session:
                     self._subscribe(session)
+                    self._on_connect()
                     return self._gather(session, until)
             except BrokerTrouble as error:
                 if str(error) != self._state.trouble:

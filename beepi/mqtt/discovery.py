@@ -39,33 +39,60 @@ def birth_topics(settings: MqttSection) -> set[str]:
     return {f"{prefix}/status" for prefix in (DISCOVERY_PREFIX, settings.discovery_prefix)}
 
 
-def discovery_message(settings: MqttSection, hive: str, longest_gap_seconds: float, halts: bool) -> Message:
+def discovery_message(
+    settings: MqttSection, hive: str, longest_gap_seconds: float, halts: bool, pictures: bool = False
+) -> Message:
     """From the settings alone: a change to it makes each sensor unavailable until the next state."""
     device, topics = device_id(hive), Topics(settings, hive)
     # One capture may go missing, but a night's pause is not doubled.
     expiry = math.ceil(longest_gap_seconds + min(longest_gap_seconds, 3600) + 120)
-    config: dict[str, Any] = {
-        "device": {"identifiers": [device], "name": hive, "model": "beepi", "sw_version": __version__},
-        "origin": {"name": "beepi", "sw_version": __version__},
-        "state_topic": topics.state,
-        "qos": 1,
-        "components": {
-            key: {
-                "platform": "sensor",
-                "unique_id": f"{device}__{key}",
-                "value_template": f"{{{{ value_json.{key} }}}}",
-                "expire_after": expiry,
-                **sensor,
-            }
-            for key, sensor in _SENSORS.items()
-        },
-    }
+    availability: dict[str, Any] = {"availability_topic": topics.status}
     if halts:
         # It is offline by design, so only the age of its retained state can tell that it is broken.
         age = "as_timestamp(now()) - as_timestamp(value_json.started_at)"
         fresh = f"{{{{ 'online' if value_json.clock_synced is false or {age} < {expiry} else 'offline' }}}}"
-        config["availability"] = [{"topic": topics.state, "value_template": fresh}]
-    else:
-        config["availability_topic"] = topics.status
+        availability = {"availability": [{"topic": topics.state, "value_template": fresh}]}
+    components = {
+        key: {
+            "platform": "sensor",
+            "value_template": f"{{{{ value_json.{key} }}}}",
+            "expire_after": expiry,
+            **availability,
+            **sensor,
+        }
+        for key, sensor in _SENSORS.items()
+    } | _alert_entities(topics, pictures)
+    config = {
+        "device": {"identifiers": [device], "name": hive, "model": "beepi", "sw_version": __version__},
+        "origin": {"name": "beepi", "sw_version": __version__},
+        "state_topic": topics.state,
+        "qos": 1,
+        "components": {key: {"unique_id": f"{device}__{key}", **one} for key, one in components.items()},
+    }
     topic = f"{settings.discovery_prefix}/device/{device}/config"
     return Message(topic, json.dumps(config).encode(), retain=True)
+
+
+def _alert_entities(topics: Topics, pictures: bool) -> dict[str, dict[str, Any]]:
+    """Always available, since a collector speaks for a box that is silent."""
+    event = "dict(value_json, event_type='ended' if value_json.ended_at else 'started')"
+    entities: dict[str, dict[str, Any]] = {
+        "problem": {
+            "platform": "binary_sensor",
+            "name": "Problem",
+            "device_class": "problem",
+            "state_topic": topics.problem,
+            "value_template": "{{ 'ON' if value_json.alerts else 'OFF' }}",
+            "json_attributes_topic": topics.problem,
+        },
+        "alert": {
+            "platform": "event",
+            "name": "Alert",
+            "state_topic": topics.alerts,
+            "event_types": ["started", "ended"],
+            "value_template": f"{{{{ {event} | to_json }}}}",
+        },
+    }
+    if pictures:
+        entities["picture"] = {"platform": "image", "name": "Picture", "image_topic": topics.picture}
+    return entities

@@ -30,13 +30,14 @@ class Presence:
         hive: str,
         longest_gap: float,
         halts: bool,
+        pictures: bool,
         warn: Callable[[Exception], None],
     ) -> None:
         self._connection, self._longest_gap, self._warn = connection, longest_gap, warn
         self._settings, self._halts = connection.settings, halts
         self._topics = Topics(self._settings, hive)
         self._births = birth_topics(self._settings) if self._settings.discovery else set()
-        self._discovery = discovery_message(self._settings, hive, longest_gap, halts)
+        self._discovery = discovery_message(self._settings, hive, longest_gap, halts, pictures)
         self._listening = self._discovered = False
         self._state: Latest | None = None
         self.due = math.inf

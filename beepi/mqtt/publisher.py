@@ -5,6 +5,7 @@ import math
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -15,7 +16,7 @@ from beepi.mqtt.backlog import Backlog
 from beepi.mqtt.connection import Connection, connect, new_client_id
 from beepi.mqtt.credentials import BrokerTrouble
 from beepi.mqtt.delivery import Delivery
-from beepi.mqtt.fault import note_fault
+from beepi.mqtt.fault import note_fault, noted_fault
 from beepi.mqtt.presence import Latest, Presence
 from beepi.mqtt.resending import Resending
 from beepi.mqtt.topics import OFFLINE, Topics
@@ -37,14 +38,17 @@ class Publisher:
         settings: MqttSection,
         longest_gap_seconds: float,
         halts: bool = False,
+        pictures: bool = False,
+        on_caught_up: Callable[[], None] = lambda: None,
     ) -> None:
+        """`on_caught_up` is called once a connection, when the backlog and discovery are out."""
+        self._pictures, self._on_caught_up = pictures, on_caught_up
         self._hive, self._settings, self._longest_gap = hive, settings, longest_gap_seconds
         self._database, self._halts = database, halts
         self._backlog = Backlog(database, hive, settings)
         self._client_id = new_client_id()
         self._warned: set[str] = set()
-        self.fault: str | None = None
-        """What keeps records from the broker just now, and its fix."""
+        self._fault = noted_fault(database.parent)  # a restart mends nothing
         self._thread = threading.Thread(target=self._run, name="beepi-mqtt", daemon=True)
 
         self._changed = threading.Condition()  # guards the fields below
@@ -58,7 +62,6 @@ class Publisher:
         self._wakeup, self._wakeup_sender = socket.socketpair()
         self._wakeup.setblocking(False)
         self._wakeup_sender.setblocking(False)
-        note_fault(self._database.parent, None)
         self._thread.start()
         return self
 
@@ -121,9 +124,11 @@ class Publisher:
             "connected to %s, version %s", connection.name, "5" if connection.reports_refusals else "3.1.1"
         )
         backlog, delivery = self._backlog, Delivery(connection)
-        presence = Presence(connection, self._hive, self._longest_gap, self._halts, self._warn)
+        presence = Presence(
+            connection, self._hive, self._longest_gap, self._halts, self._pictures, self._warn
+        )
         resending = Resending(connection, self._database, self._hive, self._warn)
-        request, opened = None, time.monotonic()
+        request, opened, caught_up = None, time.monotonic(), False
         while not self._closing:
             with self._changed:
                 with suppress(BlockingIOError):
@@ -144,6 +149,9 @@ class Publisher:
                     self._warn(backlog.trouble)
                 elif time.monotonic() - opened > LONGEST_PAUSE_SECONDS:
                     self._warned.clear()  # all is well, so the next trouble is news
+                if not caught_up:
+                    caught_up = True
+                    self._on_caught_up()
                 self._note(backlog.trouble)
                 self._answer(request, all_sent=not backlog.trouble)
             if not connection.inbox and (backlog.passing or asked == request):
@@ -153,8 +161,8 @@ class Publisher:
 
     def _note(self, error: Exception | None) -> None:
         fault = str(error) if isinstance(error, BrokerTrouble) else None
-        if fault != self.fault and not self._closing:
-            self.fault = fault
+        if fault != self._fault and not self._closing:
+            self._fault = fault
             note_fault(self._database.parent, fault)
 
     def _warn(self, error: Exception) -> None:

@@ -19,6 +19,10 @@ class Topics:
         self.counts = f"{base}/{'data.json' if self._hiveeyes else 'counts'}"
         self.state = f"{base}/state"
         self.status = f"{base}/status"
+        self.alerts = f"{base}/alerts"
+        self.problem = f"{base}/problem"
+        self.noticed = f"{base}/noticed"
+        self.picture = f"{base}/picture"
         self.tally = tally_beside(self.counts)
         self.wanted = wanted_beside(self.counts)
 

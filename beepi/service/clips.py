@@ -1,5 +1,6 @@
 """The folder of kept clips: the quota, and the room that the database needs."""
 
+import json
 import os
 import shutil
 from contextlib import suppress
@@ -8,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from beepi.counting.kept_names import clip_name, parse_name
-from beepi.system.files import put_in_place
+from beepi.system.files import put_in_place, write_whole
 
 RESERVE_BYTES = 200_000_000
 """Clips leave this much of the disk free."""
 DRAFT = ".recording.part"
+_SPARED = "spared-clips.json"  # beside the folder
 
 
 class KeptClip(NamedTuple):
@@ -33,9 +35,16 @@ def list_clips(folder: Path) -> list[KeptClip]:
     return sorted(clips)
 
 
+def spare(folder: Path, names: set[str]) -> None:
+    """The quota leaves these, and only these, alone. A full disk takes them last."""
+    if names != _spared(folder):
+        with suppress(OSError):
+            write_whole(folder.with_name(_SPARED), json.dumps(sorted(names)))
+
+
 def free_space(folder: Path) -> bool:
     """Deletes beepi's oldest clip. False when there is none that can be deleted."""
-    return any(_delete(folder / clip.name) for clip in list_clips(folder))
+    return any(_delete(folder / clip.name) for clip in _spared_last(folder))
 
 
 def make_room(folder: Path, wanted: int) -> int:
@@ -43,7 +52,7 @@ def make_room(folder: Path, wanted: int) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     room = shutil.disk_usage(folder).free - RESERVE_BYTES
     if room < wanted:
-        _delete_oldest(folder, list_clips(folder), wanted - room)
+        _delete_oldest(folder, _spared_last(folder), wanted - room)
         room = shutil.disk_usage(folder).free - RESERVE_BYTES
     return room
 
@@ -54,9 +63,21 @@ def keep(draft: Path, hive: str, started_at: datetime, quota: int) -> str:
     while os.path.lexists(target := folder / clip_name(hive, started_at, repeat)):  # a clock can repeat
         repeat += 1
     clips = list_clips(folder)
-    _delete_oldest(folder, clips, sum(clip.size for clip in clips) + draft.stat().st_size - quota)
+    excess, spared = sum(clip.size for clip in clips) + draft.stat().st_size - quota, _spared(folder)
+    _delete_oldest(folder, [clip for clip in clips if clip.name not in spared], excess)
     put_in_place(draft, target)
     return target.name
+
+
+def _spared(folder: Path) -> set[str]:
+    with suppress(OSError, ValueError, TypeError):
+        return set(json.loads(folder.with_name(_SPARED).read_bytes()))
+    return set()
+
+
+def _spared_last(folder: Path) -> list[KeptClip]:
+    spared = _spared(folder)
+    return sorted(list_clips(folder), key=lambda clip: clip.name in spared)
 
 
 def _delete_oldest(folder: Path, clips: list[KeptClip], excess: int) -> None:

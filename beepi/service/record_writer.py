@@ -6,11 +6,14 @@ import os
 import shutil
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from beepi.config.file import Config
 from beepi.errors import OutputError
+from beepi.mqtt.fault import noted_fault
 from beepi.records.identity import check
+from beepi.records.queries import count_unsent
 from beepi.records.reading import DatabaseError, read_only, recall
 from beepi.records.record import Record
 from beepi.records.store import Store
@@ -63,15 +66,18 @@ class RecordWriter:
 
     def expect(self, stand_in: Record) -> None:
         """If the process dies before it adds a record with this id, the next run stores this one."""
-        self._write_file(stand_in)
+        self._write_file(self._with_box_troubles(stand_in))
 
-    def add(self, record: Record) -> None:
+    def add(self, record: Record) -> Record:
+        """Returns it as it is stored."""
+        record = self._with_box_troubles(record)
         self._records.append(record)
         try:
             self.save()
         finally:  # also when a stop signal ends the wait for a locked database
             if self._records:
                 self._write_file(record)
+        return record
 
     def remember(self, key: str, value: Any) -> None:
         """Stored by the next `add` or `save`."""
@@ -98,6 +104,16 @@ class RecordWriter:
             log.info("%s takes records again", self._path)
         self._trouble = str(error) if error else None
         return not (self._records or self._state)
+
+    def _with_box_troubles(self, record: Record) -> Record:
+        free, fault = None, noted_fault(self._path.parent) if self.publish else None
+        with suppress(OSError):
+            free = shutil.disk_usage(self._path.parent).free // 1_000_000
+        if fault:
+            with suppress(OutputError), read_only(self._path, _LOCK_WAIT_SECONDS) as connection:
+                # A box that has just woken may still be joining its network.
+                fault = fault if count_unsent(connection) else None
+        return replace(record, disk_free_mb=free, broker_fault=fault)
 
     def _try_to_save(self) -> OutputError | None:
         may_heal = True

@@ -30,6 +30,7 @@ CHECKS = [
     "database",
     "clock",
     "broker",
+    "alerts",
     "power",
 ]
 

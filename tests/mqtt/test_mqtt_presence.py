@@ -42,6 +42,7 @@ def test_a_failed_capture_is_unknown_to_home_assistant_and_never_zero():
         return {
             key: Template(sensor["value_template"], undefined=StrictUndefined).render(value_json=vars(record))
             for key, sensor in config_for()["components"].items()
+            if sensor["platform"] == "sensor"
         }
 
     failed, empty = shown(a_record(status="failed", reason="x" * 300)), shown(a_record(motions=0))
@@ -50,10 +51,10 @@ def test_a_failed_capture_is_unknown_to_home_assistant_and_never_zero():
 
 
 def test_a_halting_box_is_judged_by_its_records_and_not_its_will():
-    assert config_for()["availability_topic"] == "beepi/h1/status"
-    halting = config_for(50_000, halts=True)
-    assert "availability_topic" not in halting
-    assert all(sensor["expire_after"] > 50_000 for sensor in halting["components"].values())
+    assert config_for()["components"]["motions"]["availability_topic"] == "beepi/h1/status"
+    halting = config_for(50_000, halts=True)["components"].values()
+    assert not any("availability_topic" in entity for entity in halting)
+    assert all(entity["expire_after"] > 50_000 for entity in halting if entity["platform"] == "sensor")
 
 
 def test_a_halting_box_sends_no_new_discovery_after_its_state(tmp_path, broker):

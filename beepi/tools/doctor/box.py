@@ -1,4 +1,4 @@
-"""Checks of the box itself: models, disk, database, clock, broker and power."""
+"""Checks of the box itself: models, disk, database, clock, broker, alerts and power."""
 
 import os
 import shutil
@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from beepi.alerts.addresses import Courier
 from beepi.classifiers.loading import shipped_names
 from beepi.config.file import Config
+from beepi.config.passwords import PasswordError
 from beepi.config.power import PowerSection
 from beepi.counting.analyser import Analyser
 from beepi.errors import BeepiError, OutputError
@@ -136,6 +138,21 @@ def check_broker(config: Config) -> Finding:
         fix = "if they still wait in 3 minutes, let this user write the counts topic; see the service's log"
         return failed(f"{config.mqtt.host} answers, but {status.unsent:,} records wait for it", fix)
     return passed(f"{config.mqtt.host} accepts this hive")
+
+
+def check_alerts(config: Config) -> Finding:
+    """Sends nothing."""
+    try:
+        if not (addresses := config.alerts.read_addresses()):
+            return skipped("no address; to be told on a phone, put one in /etc/beepi/alert-addresses")
+        with Courier(addresses) as courier:
+            for address in addresses:
+                courier.check(address)
+    except PasswordError as error:
+        return failed(error.problem, error.remedy)
+    except BeepiError as error:
+        return failed(str(error), "correct that, then run: sudo beepi alerts --test")
+    return passed(f"Apprise understands {len(addresses)} address(es); try them with: beepi alerts --test")
 
 
 def check_power(config: Config, sysfs: Path = SYSFS) -> Finding:

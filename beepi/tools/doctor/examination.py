@@ -15,6 +15,7 @@ _BOX_CHECKS = {
     "database": box.check_database,
     "clock": box.check_clock,
     "broker": box.check_broker,
+    "alerts": box.check_alerts,
     "power": box.check_power,
 }
 

@@ -19,6 +19,9 @@ class HomeAssistant:
         self.folder, self._port = folder, port
         folder.mkdir()
         (folder / "configuration.yaml").touch()
+        manual = (HERE.parents[2] / "docs/alerts.md").read_text()
+        (folder / "automation.yaml").write_text(re.search(r"```yaml\n(.*?)```", manual, re.S)[1])
+        (folder / "notifications").touch()
 
     def start(self):
         command = [PYTHON, HERE / "core.py", self.folder, str(self._port)]
@@ -31,6 +34,10 @@ class HomeAssistant:
     def entities(self):
         print(file=self._process.stdin, flush=True)
         return json.loads(self._process.stdout.readline())
+
+    def notifications(self):
+        """What the manual's automation has sent."""
+        return [json.loads(line) for line in (self.folder / "notifications").read_text().splitlines()]
 
     def shows(self, **expected):
         """Waits for these states, and returns every entity."""

@@ -1,7 +1,7 @@
 """Home Assistant's core with MQTT, run by its own Python as `core.py FOLDER BROKER_PORT`.
 
 The `hass` command is no use here: it always loads analytics and the front end. Each line of input is answered
-with the entities and the notifications so far, as JSON. The end of input stops it in good order.
+with the entities, as JSON. The end of input stops it in good order.
 """
 
 import asyncio
@@ -14,18 +14,25 @@ from homeassistant import bootstrap, config_entries, core, loader
 from homeassistant.core_config import async_process_ha_core_config
 from homeassistant.helpers import entity_registry
 from homeassistant.setup import async_setup_component
+from homeassistant.util.yaml import load_yaml
 
 
 async def started(folder, port):
     hass = core.HomeAssistant(str(folder))
     hass.config.skip_pip = True
     loader.async_setup(hass)
-    config = {"http": {"server_host": ["127.0.0.1"]}}
+    config = {"http": {"server_host": ["127.0.0.1"]}, "automation": [load_yaml(folder / "automation.yaml")]}
+
+    def notify(call):
+        with (folder / "notifications").open("a") as file:
+            print(json.dumps(call.data), file=file)
+
+    hass.services.async_register("notify", "notify", notify)
     hass.config_entries = config_entries.ConfigEntries(hass, config)
     await loader.async_get_custom_components(hass)
     await bootstrap.async_load_base_functionality(hass)
     await async_process_ha_core_config(hass, {})
-    for domain in ("homeassistant", "network", "http", "mqtt"):
+    for domain in ("homeassistant", "network", "http", "mqtt", "automation"):
         assert await async_setup_component(hass, domain, config), domain
     await hass.async_start()
     if not hass.config_entries.async_entries("mqtt"):

@@ -1,5 +1,7 @@
 """The real service and broker, with Home Assistant's own MQTT integration."""
 
+import subprocess
+import sys
 import time
 from dataclasses import astuple
 from datetime import datetime
@@ -43,7 +45,7 @@ def test_every_entity_has_the_value_in_the_database(home, box, broker, hive_clip
     view = {"bee_length": BEE_LENGTH, "entrance": astuple(ENTRANCE)[:4]}
     expected = capture(box, broker, hive_clip, view=view, power={"battery_command": "echo 81"})
     assert "unknown" not in expected.values() and int(expected["motions"]) > 0
-    assert set(home.shows(**expected)) == set(SENSORS)
+    assert set(home.shows(**expected)) == {*SENSORS, "problem", "alert"}
 
 
 def test_nulls_are_unknown_also_after_home_assistant_restarts(home, box, broker, tmp_path):
@@ -87,3 +89,45 @@ def test_everything_returns_after_the_broker_has_restarted_and_forgotten_it(home
     home.shows(**UNAVAILABLE)
     broker.start()
     home.shows(**expected)
+
+
+def test_an_alert_comes_with_its_picture_and_goes(home, box, broker, hive_clip):
+    capture(box, broker, hive_clip, power={"battery_command": "echo 81"}, alerts={"pictures": True})
+    assert home.shows(problem="off", alert="unknown")["problem"]["attributes"]["text"] == "All is well."
+    for percent, problem, event in ((9, "on", "started"), (81, "off", "ended")):
+        box.kill()
+        capture(
+            box, broker, hive_clip, power={"battery_command": f"echo {percent}"}, alerts={"pictures": True}
+        )
+        wait_until(lambda event=event: home.entities()["alert"]["attributes"]["event_type"] == event)
+        entities = home.shows(problem=problem)
+        assert entities["alert"]["attributes"]["text"] == "The battery is down to 9%."
+        assert ("battery" in entities["problem"]["attributes"]["text"]) == (problem == "on")
+    assert entities["picture"]["state"] not in ("unknown", "unavailable")
+    home.stop()
+    home.start()
+    home.shows(problem="off")
+    assert home.notifications() == [{"title": "garden", "message": "The battery is down to 9%."}]
+
+
+def test_a_collector_shows_that_a_box_is_silent_until_it_is_back(home, box, broker, hive_clip, tmp_path):
+    home.shows(**capture(box, broker, hive_clip), problem="off")
+    box.kill()
+    (tmp_path / "fleet.toml").write_text(f'data_dir = "fleet"\nmqtt.port = {broker.port}')
+    program = (
+        "from beepi.service import alerting as a; a.COLLECTOR_SECONDS = 0.2; import beepi.cli as c; c.main()"
+    )
+    command = [sys.executable, "-c", program, "collect", "--config", tmp_path / "fleet.toml"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as collector:
+        try:
+            next(line for line in collector.stderr if "collecting" in line)
+            last = a_record(hive="garden", started_at=utc_text(time.time() - 2 * 86400), source="picamera")
+            broker.publish("beepi/garden/counts", last.as_json())
+            problem = home.shows(**UNAVAILABLE, problem="on")["problem"]
+            assert problem["attributes"]["text"].startswith("No record has come since")
+            capture(box, broker, hive_clip)
+            wait_until(lambda: home.entities()["alert"]["attributes"]["event_type"] == "ended")
+            home.shows(problem="off")
+        finally:
+            collector.kill()
+    assert len(home.notifications()) == 1
