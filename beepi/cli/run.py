@@ -1,5 +1,6 @@
 """`beepi run`."""
 
+import atexit
 import os
 import signal
 import sys
@@ -49,6 +50,7 @@ def _stop(*_: object) -> None:
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, _STOP_SECONDS)
+    atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)  # Python drops the handler as it ends
     raise KeyboardInterrupt
 
 

@@ -1,5 +1,6 @@
 """Runs a source through the counter and says what it measured."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -92,33 +93,42 @@ class Analyser:
             if not counts:
                 spool.clear()
                 with source.open() as stream:
-                    counter = self._counter(stream, length.pixels, bearings, on_frame, earlier)
+                    counter = self.counter(stream, length.pixels, bearings, on_frame, earlier)
                     for done, frame in enumerate(stream.frames, 1):
                         counter.add(frame, stream.fps)
                         progress("counting", done, stream.expected_frames)
                         if end_in_dark and counter.all_dark and frame.time >= OPENING_SECONDS:
                             break
                     counts = counter.finish()
-            assert self.metered
-            measurement = Measurement(
-                **self._settings(length) | _entrance_used(bearings, counts),
-                **_footage_figures(stream, counts),
-                **_traffic_figures(stream, counts),
-                cpu_seconds=round(time.process_time() - started, 4),
-                analysis_seconds=round(counts.analysis_seconds, 4),
-                classifier_seconds=round(self.metered.seconds, 4),
-                crops=self.metered.crops,
-            )
-            if measurement.motions is None:  # null counts have no rows behind them
+            measurement = self.measure(stream, counts, length, bearings, bool(outputs.passages))
+            measurement = replace(measurement, cpu_seconds=round(time.process_time() - started, 4))
+            if measurement.motions is None:
                 spool.clear()
-                counts.passages, counts.entrance_evidence = None, EntranceEvidence()
-            elif counts.passages is None and (outputs.passages or _is_news(bearings, counts, stream.fps)):
-                reasons = measurement.reason, f"no bees in and out: {counts.no_passages_reason}"
-                measurement = replace(measurement, reason="; ".join(filter(None, reasons)))
             self.evidence = counts.entrance_evidence
             outputs.write(
                 source, bearings.view, spool, counts, lambda n: progress("drawing", n, counts.frames)
             )
+        return measurement
+
+    def measure(
+        self, stream: Stream, counts: Counts, length: BeeLength, bearings: Bearings, explains: bool = False
+    ) -> Measurement:
+        """What the latest counter's `counts` come to. With `explains`, null passages always get a reason."""
+        assert self.metered
+        crops, seconds = self.metered.read()
+        measurement = Measurement(
+            **self._settings(length) | _entrance_used(bearings, counts),
+            **_footage_figures(stream, counts),
+            **_traffic_figures(stream, counts),
+            analysis_seconds=round(counts.analysis_seconds, 4),
+            classifier_seconds=round(seconds, 4),
+            crops=crops,
+        )
+        if measurement.motions is None:  # null counts have no rows behind them
+            counts.passages, counts.entrance_evidence = None, EntranceEvidence()
+        elif counts.passages is None and (explains or _is_news(bearings, counts, stream.fps)):
+            reasons = measurement.reason, f"no bees in and out: {counts.no_passages_reason}"
+            measurement = replace(measurement, reason="; ".join(filter(None, reasons)))
         return measurement
 
     def estimate(
@@ -146,13 +156,14 @@ class Analyser:
     def _given(self) -> BeeLength | None:
         return BeeLength(self.view.bee_length, "given") if self.view.bee_length else None
 
-    def _counter(
+    def counter(
         self,
         stream: Stream,
         bee_length: float,
         bearings: Bearings,
         on_frame: OnFrame | None,
         earlier: np.ndarray | None = None,
+        window_seconds: float = math.inf,
     ) -> Counter:
         self.metered = Metered(self._classifier)
         view = replace(bearings.view, bee_length=bee_length)
@@ -166,6 +177,7 @@ class Analyser:
             earlier,
             bearings.known,
             self._review,
+            window_seconds,
         )
 
     def _measure_while_counting(
@@ -176,7 +188,7 @@ class Analyser:
         gauge = Gauge(self._measuring_classifier, self.view)
         counter = None
         if self._tier1 == "fast":  # the others cost more than decoding again
-            counter = self._counter(stream, guess_bee_length(stream.size), bearings, on_frame)
+            counter = self.counter(stream, guess_bee_length(stream.size), bearings, on_frame)
             for done, frame in enumerate(stream.frames, 1):
                 gauge.add(frame)
                 if gauge.has_seen_bees:
@@ -301,6 +313,12 @@ class Metered:
         self.crops, self.seconds = 0, 0.0
         self.sample: list[np.ndarray] = []
         self._stride = 1
+        self._read = 0, 0.0
+
+    def read(self) -> tuple[int, float]:
+        """The crops and the seconds since it was last read."""
+        (crops, seconds), self._read = self._read, (self.crops, self.seconds)
+        return self.crops - crops, self.seconds - seconds
 
     def classify(self, crops: np.ndarray) -> Verdicts:
         started = time.thread_time()

@@ -15,8 +15,9 @@ IDLE_SAMPLES = 3
 class EnergyMeter:
     """Put the capture in a `with` block, and read the results after it."""
 
-    def __init__(self, sensors: Sensors) -> None:
-        self._sensors = sensors
+    def __init__(self, sensors: Sensors, from_idle: bool = True) -> None:
+        """Without `from_idle`, the box is already at work, so nothing is learnt of its idle draw."""
+        self._sensors, self._from_idle = sensors, from_idle
         self._watts: list[float] = []
         self._done = threading.Event()
         self._sampler = threading.Thread(target=self._sample_until_done, name="beepi-power", daemon=True)
@@ -26,7 +27,7 @@ class EnergyMeter:
         self.fault: str | None = None
 
     def __enter__(self) -> Self:
-        for _ in range(IDLE_SAMPLES):
+        for _ in range(IDLE_SAMPLES if self._from_idle else 0):
             self._sample()
         self.idle_watts = median(self._watts) if self._watts else None
         self._watts.clear()

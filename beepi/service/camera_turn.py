@@ -1,5 +1,6 @@
 """Lends the camera between captures. The lock is on the data folder itself, so it takes no write access."""
 
+import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,7 +9,7 @@ from typing import Any
 
 from beepi.config.file import Config
 from beepi.errors import BeepiError, SourceError
-from beepi.service.locks import service_state
+from beepi.service.locks import CAMERA_LOCK, service_state
 from beepi.service.worker import ENVIRONMENT
 from beepi.system.child import Child, ChildHung, ChildLost
 from beepi.system.files import opened
@@ -17,6 +18,7 @@ from beepi.system.locks import try_lock
 _MARGIN_SECONDS = 2
 _POLL_SECONDS = 0.2
 _SERVICE_WAITS_SECONDS = 2
+_ASKING_SECONDS = 20  # a watch may have just begun, by measuring bees
 
 
 class CameraInUse(BeepiError):
@@ -25,20 +27,28 @@ class CameraInUse(BeepiError):
 
 @contextmanager
 def camera_turn(config: Config, seconds: float) -> Iterator[None]:
-    """The camera for `seconds`, unless that would run into a capture."""
+    """The camera for `seconds`, unless that would run into a capture. A watch gives way."""
     check_free(config, seconds)
     with ExitStack() as stack:
         if config.camera.is_live:
             with suppress(FileNotFoundError):  # no service has run here
-                if not try_lock(stack.enter_context(opened(config.data_dir))):
+                patience = _ask(stack, config) if config.watches else 0
+                if not try_lock(stack.enter_context(opened(config.data_dir)), patience):
                     length = config.camera.seconds + _MARGIN_SECONDS
                     raise CameraInUse(f"the camera is in use; try again in {length:.0f} s")
         yield
 
 
+def _ask(stack: ExitStack, config: Config) -> float:
+    """Until `stack` closes. Gives how long the answer may take."""
+    with suppress(FileNotFoundError):
+        try_lock(stack.enter_context(opened(config.data_dir / CAMERA_LOCK)), 1, fcntl.LOCK_SH)
+    return _ASKING_SECONDS
+
+
 def check_free(config: Config, seconds: float = 0) -> None:
     """Raises CameraInUse if a capture is due within `seconds`. A borrower keeps asking: it can move."""
-    due = config.camera.is_live and service_state(config.data_dir).due
+    due = config.camera.is_live and not config.watches and service_state(config.data_dir).due
     if due and (left := max(0, due - time.time())) < seconds + _MARGIN_SECONDS:
         free = left + config.camera.seconds + _MARGIN_SECONDS
         raise CameraInUse(f"a capture starts in {left:.0f} s; try again in {free:.0f} s")

@@ -43,6 +43,8 @@ class ClipDraft:
         """The clip's file name."""
         if not self.recording:
             return None
+        if self.recording.is_open:
+            self.recording.fail("the camera has not finished it")
         if self.recording.goes_on():
             from beepi.sources.video_file import VideoFile  # FFmpeg is loaded only to record
 

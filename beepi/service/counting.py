@@ -1,6 +1,7 @@
 """The side of the service that needs the camera and the counter."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 
 from beepi.classifiers import load_classifier
 from beepi.counting.analyser import Analyser, BeeLength
+from beepi.counting.bearings import Placement
 from beepi.counting.cheaper import TrialSource, as_checked
 from beepi.counting.model_costs import time_models
 from beepi.counting.outputs import NO_OUTPUTS, Outputs
@@ -21,11 +23,14 @@ from beepi.service.cameras import ObservedSource, make_source
 from beepi.service.clip_draft import ClipDraft
 from beepi.service.latest_picture import LatestPicture
 from beepi.service.lookout import CameraMoved, Lookout, WatchedSource
-from beepi.service.orders import Capture, CaptureSettings, Order
+from beepi.service.orders import Camera, Capture, CaptureSettings, Order
+from beepi.service.watching import Watching
 from beepi.sources.base import Source
+from beepi.sources.live import Reel
 from beepi.sources.simulated import BEE_LENGTH, SimulatedHive
-from beepi.system.child import beat, release_memory
+from beepi.system.child import beat, between_calls, release_memory
 from beepi.vision.bee_length import guess_bee_length
+from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.sight import BEES_PER_FRAME
 from beepi.vision.tier1 import check_tier1
 from beepi.vision.view import View
@@ -54,23 +59,35 @@ class Counting:
             self._analyser = Analyser(settings.view, settings.model, settings.tier1, self._best)
         self._load_cheaper = lru_cache(maxsize=1)(load_classifier)
         self._picture = LatestPicture(settings.latest_picture)
+        self._watching: Watching | None = None
+        self._cpu_seconds = 0.0
 
     def capture(self, order: Order) -> Capture:
         """Never raises: nobody is there to restart it, and the gap needs its reason."""
-        lookout, started = Lookout(order.views, order.started_at), time.process_time()
+        if self._watching:
+            lookout, started = self._watching.lookout, self._cpu_seconds
+        else:
+            lookout, started = Lookout(order.views, order.started_at), time.process_time()
         try:
             try:
                 measurement, clip, trial = self._count(order, lookout)
             except CameraMoved:
                 measurement, clip, trial = self._count(order, lookout)
-            measurement = replace(measurement, cpu_seconds=round(time.process_time() - started, 4))
+            self._cpu_seconds = time.process_time()
+            measurement = replace(measurement, cpu_seconds=round(self._cpu_seconds - started, 4))
         except Exception as error:
             if not isinstance(error, BeepiError):
                 log.exception("unexpected error")
             measurement, clip, trial = self._analyser.failure(self._settings.camera.label, error), None, None
         self._picture.keep(measurement.status)
         release_memory()
-        return Capture(measurement, clip, lookout.state, lookout.news, trial)
+        news, lookout.news = lookout.news, None
+        next_began = self._watching.next_began if self._watching else None
+        return Capture(measurement, clip, lookout.state, news, trial, next_began)
+
+    def keep_up(self) -> bool:
+        """With a camera that has stayed open. False when there is nothing to do."""
+        return bool(self._watching and self._watching.step())
 
     def trial(self) -> Measurement:
         analyser = Analyser(View(bee_length=BEE_LENGTH), self._settings.model, self._settings.tier1)
@@ -83,13 +100,13 @@ class Counting:
         return time_models(names, self._analyser.metered)
 
     def _count(self, order: Order, lookout: Lookout) -> tuple[Measurement, str | None, Trial | None]:
+        if self._watching or order.goes_on:
+            return *self._watch(order, lookout), None
         length = self._length(order, lookout)
         analyser, check = self._analyser_for(order, lookout)
         release_memory()
         with ClipDraft(self._settings, order.record_clip) as draft:
-            scale = self._analyser.scale_needed(length.pixels)
-            source = _watched(self._make_source(self._settings.camera, scale, draft.recording), lookout)
-            source = ObservedSource(source, lambda _, frame: self._picture.offer(frame))
+            source = self._source(self._settings.camera, length, Reel(draft.recording), lookout)
             earlier = lookout.view.with_bees.grey if lookout.view and lookout.view.with_bees else None
             bearings = lookout.bearings(self._settings.view)
             tried = None
@@ -110,16 +127,48 @@ class Counting:
         self._analyser.metered = analyser.metered
         measurement = as_checked(measurement, check) if check else measurement
         measurement, trial = tried.finish(measurement) if tried else (measurement, None)
-        assert lookout.placement and lookout.view
-        if measurement.status == "ok" and (measurement.moving_bees or 0) >= BEES_PER_FRAME:
-            lookout.view.with_bees = lookout.seen
-        if measurement.motions is not None:  # in the dark, nobody knows where the camera stands
-            known, now = lookout.view, lookout.placement.shift
+        assert lookout.placement
+        placed = self._learn(order, lookout, lookout.placement, measurement, analyser.evidence, length)
+        return placed, clip, trial
+
+    def _watch(self, order: Order, lookout: Lookout) -> tuple[Measurement, str | None]:
+        if not self._watching:
+            length, reel = self._length(order, lookout), Reel()
+            release_memory()
+            source = self._source(replace(self._settings.camera, seconds=math.inf), length, reel, lookout)
+            self._watching = Watching(self._settings, self._analyser, source, reel, length, lookout)
+        watching = self._watching
+        try:
+            (_, measurement, evidence), clip = watching.take(order)
+        finally:
+            if watching.is_over:
+                self._watching = None
+                watching.close()
+        return self._learn(order, lookout, watching.placement, measurement, evidence, watching.length), clip
+
+    def _source(self, camera: Camera, length: BeeLength, reel: Reel, lookout: Lookout) -> Source:
+        source = self._make_source(camera, self._analyser.scale_needed(length.pixels), reel)
+        return ObservedSource(_watched(source, lookout), lambda _, frame: self._picture.offer(frame))
+
+    def _learn(
+        self,
+        order: Order,
+        lookout: Lookout,
+        placement: Placement,
+        measurement: Measurement,
+        evidence: EntranceEvidence,
+        length: BeeLength,
+    ) -> Measurement:
+        """The view learns from a measurement that was made at `placement`, which is added to it."""
+        known, now = lookout.view, placement.shift
+        # In the dark, nobody knows where the camera stands.
+        if known and placement == lookout.placement and measurement.motions is not None:
+            if measurement.status == "ok" and (measurement.moving_bees or 0) >= BEES_PER_FRAME:
+                known.with_bees = lookout.seen
             known.anchors.keep_only(self._settings.view)
             known.anchors.note(self._settings.view, now)
-            known.entrance.learn(order.started_at, analyser.evidence, now, length.pixels, known.size)
-        view, shift = lookout.placement
-        return replace(measurement, view=view, camera_shift=shift), clip, trial
+            known.entrance.learn(order.started_at, evidence, now, length.pixels, known.size)
+        return replace(measurement, view=placement.view, camera_shift=placement.camera_shift)
 
     def _analyser_for(self, order: Order, lookout: Lookout) -> tuple[Analyser, SpotCheck | None]:
         settings = self._settings
@@ -158,6 +207,7 @@ def start(settings: CaptureSettings) -> None:
     """This and `perform` are what `Worker` calls in its child."""
     global _counting
     _counting = Counting(settings)
+    between_calls(_counting.keep_up)
 
 
 def perform(method: str, *arguments: Any) -> Any:

@@ -4,11 +4,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from beepi.system.locks import FolderLock, holders_note
+from beepi.system.files import opened
+from beepi.system.locks import FolderLock, holders_note, try_lock
 
 COLLECTOR = "collect"
 """The role of `beepi collect`. Two would share a client id, and throw each other off the broker."""
 _SERVICE = "service"
+CAMERA_LOCK = "camera.lock"
+"""Borrowers share it, to ask a service that watches without a pause for the camera."""
 
 
 class ServiceState(NamedTuple):
@@ -19,6 +22,8 @@ class ServiceState(NamedTuple):
 class ServiceLock(FolderLock):
     def __init__(self, data_dir: Path) -> None:
         super().__init__(data_dir, _SERVICE)
+        with suppress(OSError):  # borrowers may not write here
+            (data_dir / CAMERA_LOCK).touch(0o644)
 
     @property
     def due(self) -> float | None:
@@ -35,6 +40,12 @@ def service_state(data_dir: Path) -> ServiceState:
 
 def is_collecting(data_dir: Path) -> bool:
     return holders_note(data_dir, COLLECTOR) is not None
+
+
+def is_camera_wanted(data_dir: Path) -> bool:
+    with suppress(OSError), opened(data_dir / CAMERA_LOCK) as file:
+        return not try_lock(file)
+    return False
 
 
 def _due_in(note: str) -> float | None:

@@ -22,7 +22,7 @@ class CameraMoved(SourceError):
 
 
 class Lookout:
-    """Serves one capture, and starts from the `state` of the one before, or from None.
+    """Serves one capture or one watch, and starts from the `state` of the one before, or from None.
 
     It looks while the capture's first seconds are being counted, so a camera that stays put costs no time.
     """
@@ -61,6 +61,11 @@ class Lookout:
         if not fits:  # the old bee length may be too long for this picture, so nothing is counted
             deque(stream.frames, maxlen=0)
         yield stream
+        self._place(glance)
+
+    def look_again(self, glance: Glance) -> None:
+        """For a camera that has stayed open. Raises CameraMoved, unless the placement still holds."""
+        self._has_looked = False
         self._place(glance)
 
     def _looking(self, frames: Iterator[Frame], glance: Glance) -> Iterator[Frame]:

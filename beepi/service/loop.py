@@ -7,13 +7,13 @@ from contextlib import ExitStack, closing, suppress
 from itertools import count, islice
 from typing import Any, Self
 
-from beepi.config.file import ConfigFile
+from beepi.config.file import Config, ConfigFile
 from beepi.config.schedule import ScheduleSection
 from beepi.errors import BeepiError, ConfigError, OutputError
 from beepi.power.ladder import Plan
 from beepi.records.record import Record
 from beepi.service.capture import Capturer
-from beepi.service.locks import ServiceLock
+from beepi.service.locks import ServiceLock, is_camera_wanted
 from beepi.service.notify import feed_watchdog, notify, tick_seconds
 from beepi.service.publishing import Publishing
 from beepi.service.record_writer import RecordWriter
@@ -27,6 +27,8 @@ LAST_SAVE_SECONDS = 60
 _WARM_UP_SECONDS = 30
 _LONG_WAIT_SECONDS = 3600
 _LEAST_MOVE_SECONDS = 1
+_LENDING_SECONDS, _LENDING_POLL_SECONDS = 120, 0.2
+_LEAST_FOOTAGE_SECONDS = 2
 
 
 class Service:
@@ -36,7 +38,8 @@ class Service:
         self._file, self._config = file, file.first
         self._worker = Worker(self._config)
         self._on_schedule = True
-        self._halting = False
+        self._halting = self._resumes = False
+        self._edited: Config | None = None
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -64,9 +67,13 @@ class Service:
         self._check_slots("the service was not running")
         log.info("%s: the first capture is at %s", self._config.hive, clock.local_text(self._slots.due))
         notify("READY=1")
-        for _ in islice(count(), captures):
+        for number in islice(count(1), captures):
             self._wait()
-            record = self._capturer.capture(on_start=self._take_slot)
+            goes_on = (
+                number != captures and not self._edited and self._slots.is_open(self._config.camera.seconds)
+            )
+            record = self._capturer.capture(self._take_slot, goes_on)
+            self._resumes = self._capturer.has_no_pause and self._has_footage(record)
             self._publishing.update(self._config, record)
             self._capturer.retime_if_due(record)
             yield record
@@ -84,6 +91,9 @@ class Service:
 
     def _wait(self) -> None:
         self._attend("the capture before ran too long")
+        self._lend_camera()
+        if self._capturer.is_watching or (self._resumes and self._config.watches and self._slots.is_open()):
+            self._slots.hurry()
         while self._slots.seconds_left:
             if not self._halting and self._may_halt(self._slots.seconds_left):
                 self._halt()
@@ -91,7 +101,22 @@ class Service:
                 with suppress(BeepiError):  # the capture tries again, and records the reason
                     self._worker.start()
                 self._pause(self._slots.seconds_left)
+                self._lend_camera()
         self._halting = False
+
+    def _has_footage(self, record: Record) -> bool:
+        """A camera that is dark, or fails at once, is tried once a slot and no oftener."""
+        least = min(_LEAST_FOOTAGE_SECONDS, self._config.camera.seconds / 2)
+        return record.status not in ("dark", "failed") and (record.seconds or 0) >= least
+
+    def _lend_camera(self) -> None:
+        """A schedule without a pause has to make one."""
+        end = time.monotonic() + _LENDING_SECONDS
+        while self._config.watches and not self._capturer.is_watching and time.monotonic() < end:
+            if not is_camera_wanted(self._config.data_dir):
+                return
+            time.sleep(_LENDING_POLL_SECONDS)
+            self._attend("the camera was lent")
 
     def _pause(self, seconds: float) -> bool:
         """False, and early, if the next capture has moved."""
@@ -141,7 +166,10 @@ class Service:
 
     def _reload(self) -> None:
         try:
-            config = self._file.edited()
+            self._edited = self._file.edited() or self._edited
+            if self._capturer.is_watching:  # it ends with the capture under way
+                return
+            config, self._edited = self._edited, None
             if not config or config == self._config:
                 return
             self._worker.stop()  # there is no memory for two

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from beepi.config.file import Config
 
 VIEWS_KEY = "bee_length"  # as in 0.1.0, whose value can hold a token and so must be written over
+QUARTER_HOUR = 900
+"""How often a watch keeps a clip, and measures bees until their length has settled."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class CaptureSettings:
     view: View
     model: str
     tier1: str
+    data_dir: Path
     latest_picture: Path
 
 
@@ -52,6 +55,7 @@ def capture_settings(config: "Config") -> CaptureSettings:
         view.build(),
         view.model,
         view.tier1,
+        config.data_dir,
         config.latest_picture,
     )
 
@@ -66,6 +70,8 @@ class Order(NamedTuple):
     """The only view in which a cheaper `model` may count."""
     trying: str | None = None
     """A cheaper model to try beside the best one."""
+    goes_on: bool = False
+    """The next capture follows without a pause, so the camera stays open. Only the best model watches."""
 
 
 class Capture(NamedTuple):
@@ -76,3 +82,5 @@ class Capture(NamedTuple):
     moved: str | None = None
     """For the log: what has become of the camera since the last capture."""
     trial: Trial | None = None
+    next_began: float | None = None
+    """When, on the monotonic clock, if the next capture is already under way."""

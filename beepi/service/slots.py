@@ -43,6 +43,13 @@ class Slots:
         self._not_before = earliest - self._skew
         self.due = self._schedule.next_slot(earliest, self._origin)
 
+    def is_open(self, seconds_ahead: float = 0) -> bool:
+        return self._schedule.is_active(self._now() + seconds_ahead)
+
+    def hurry(self) -> None:
+        """The next capture is due now, off the grid."""
+        self.due, self._not_before = self._now(), -math.inf
+
     def check(self) -> Gap | None:
         """Call while waiting. A capture that is a little late stands; the rest are never caught up."""
         now = time.time()

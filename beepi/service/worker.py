@@ -50,6 +50,7 @@ class Worker:
         camera_failed = capture.measurement.status == "failed" and self._settings.camera.is_live
         if camera_failed or self._has_leaked(child):
             self.stop()
+            return capture._replace(next_began=None)
         return capture
 
     def trial(self) -> Measurement:

@@ -1,6 +1,7 @@
 """What the cameras that FFmpeg decodes share: from packets to frames, and to a kept clip."""
 
-from collections.abc import Generator, Iterator
+import math
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
@@ -12,11 +13,12 @@ from beepi.errors import SourceError
 from beepi.sources.av_recorder import Recorder
 from beepi.sources.base import Stream
 from beepi.sources.footage import Footage
-from beepi.sources.live import Recording, live_stream
+from beepi.sources.live import Reel, live_stream
 from beepi.sources.video_file import GUESSED_FPS, stated_rates
 from beepi.system.files import cause_of
 
 _UNDECODABLE = "the camera sends no video that can be decoded"
+_RATE_SECONDS = 10.0  # how long an endless stream remembers its rate: cameras slow down at dusk
 
 
 class Feed(NamedTuple):
@@ -33,7 +35,7 @@ class AvCamera:
     name: str
     seconds: float
     fps: float | None
-    recording: Recording | None
+    reel: Reel | None
 
     timeout: ClassVar[float] = 10.0
     settle_seconds: ClassVar[float] = 0.0
@@ -62,18 +64,29 @@ class AvCamera:
             ending: list[str] = []
             packets = self._until_error(packets, ending)
             footage = Footage(video, packets, rates or [self.fps or GUESSED_FPS], longest_gap=longest_gap)
-            fps = footage.clock.fps
-            recorder = None
-            if self.recording:
-                recorder = stack.enter_context(closing(Recorder(self.recording, video, fps)))
+            if math.isinf(self.seconds):
+                footage.rate_seconds = _RATE_SECONDS
+            fps, reel = footage.clock.fps, stack.enter_context(closing(self.reel or Reel()))
+
+            def recorder() -> Recorder | None:
+                return reel.follow(lambda recording: closing(Recorder(recording, video, fps)))
+
+            def record(picture: av.VideoFrame, time: float) -> None:
+                if running := recorder():
+                    running.add_picture(picture, time)
+
             pictures = stack.enter_context(closing(self._pictures(footage.packets, fps, recorder, ending)))
-            stream = footage.stream(pictures, recorder.add_picture if recorder else None)
+            stream = footage.stream(pictures, record)
             assert stream  # the pictures end with an error
             stream.fps_guessed = not (rates or self.fps)
             yield stack.enter_context(live_stream(stream, self.seconds))
 
     def _pictures(
-        self, packets: Iterator[av.Packet], fps: float, recorder: Recorder | None, ending: list[str]
+        self,
+        packets: Iterator[av.Packet],
+        fps: float,
+        recorder: Callable[[], Recorder | None],
+        ending: list[str],
     ) -> Generator[av.VideoFrame, None, None]:
         undecoded, unsettled = 0, round(self.settle_seconds * fps)
         for packet in packets:
@@ -87,8 +100,8 @@ class AvCamera:
             if unsettled:
                 unsettled -= 1
                 continue
-            if recorder:
-                recorder.add_packet(packet)
+            if running := recorder():
+                running.add_packet(packet)
             yield from pictures
         raise SourceError(ending[0] if ending else "the camera stopped sending")
 

@@ -23,6 +23,7 @@ class Recorder:
         self._container: Any = None
         self._track: Any = None
         self._origin: int | None = None
+        self._first_time: float | None = None
         self._last = -1
 
     def add_packet(self, packet: av.Packet) -> None:
@@ -54,7 +55,8 @@ class Recorder:
                 src_color_range=ColorRange.JPEG if is_full_range(picture) else ColorRange.MPEG,
                 dst_color_range=ColorRange.MPEG,
             )
-            self._last = max(round(time / _TICK), self._last + 1)
+            self._first_time = time if self._first_time is None else self._first_time
+            self._last = max(round((time - self._first_time) / _TICK), self._last + 1)
             picture.pts, picture.time_base, picture.pict_type = self._last, _TICK, PictureType.NONE
             self._container.mux(self._track.encode(picture))
 

@@ -38,6 +38,8 @@ class Footage:
     ) -> None:
         self._video, self._stamped = video, stamped
         opening, share, stamps = _survey(video, packets, rates[0], stamped)
+        self.rate_seconds = math.inf
+        """How far back the mean rate reaches."""
         self._padding = Padding(share)
         self.clock = Clock(rates, stamps, longest_gap)
         self.packets = chain((opening.popleft() for _ in range(len(opening))), packets)
@@ -60,7 +62,7 @@ class Footage:
     ) -> Generator[Frame, None, None]:
         padding, clock = self._padding, self.clock
         now = elapsed = 0.0  # of the pictures, repeats too
-        time = covered = lost = 0.0  # of the frames given
+        time = covered = lost = distinct = 0.0  # of the frames given
         given = 0
         for picture in pictures:
             before, elapsed = elapsed, clock.step(picture.time if self._stamped else None)
@@ -80,9 +82,11 @@ class Footage:
             else:  # the camera took them evenly, wherever the repeats fell
                 step = period + lost + GAIN * (now - time - period - lost)
             time += step
-            given, covered, lost = given + 1, covered + (step - lost if given else period), 0
-            stream.surplus_frames = round(padding.surplus)
-            stated, mean = clock.fps * padding.share, (given - stream.surplus_frames) / covered
+            kept, surplus = math.exp(-period / self.rate_seconds), round(padding.surplus)
+            given, covered, lost = given + 1, kept * covered + (step - lost if given else period), 0
+            distinct = max(kept * distinct + 1 - (surplus - stream.surplus_frames), 1)
+            stream.surplus_frames = surplus
+            stated, mean = clock.fps * padding.share, distinct / covered
             stream.fps = stated if abs(mean / stated - 1) < SAME_RATE else mean
             yield planes.upright(stored, picture.interlaced_frame, time)
 

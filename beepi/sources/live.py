@@ -1,12 +1,13 @@
 """What live cameras share: reading on a thread, the end of a capture, and a recording that may fail."""
 
+import math
 import threading
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Queue
-from typing import cast
+from typing import Any, cast
 
 from beepi.errors import SourceError
 from beepi.sources.base import Stream
@@ -23,6 +24,7 @@ class Recording:
     path: Path
     max_bytes: int
     fault: str | None = None
+    is_open: bool = False
 
     def fail(self, cause: Exception | str) -> None:
         self.fault = self.fault or (
@@ -43,6 +45,33 @@ class Recording:
             self.fail(error)
 
 
+class Reel:
+    """Holds the recording that is wanted, if any. It can be changed while the camera runs."""
+
+    def __init__(self, recording: Recording | None = None) -> None:
+        self.recording = recording
+        self._running: Recording | None = None
+        self._recorder: Any = None
+        self._stack = ExitStack()
+
+    def follow(self, start: Callable[[Recording], AbstractContextManager[Any]]) -> Any:
+        """For the camera to call before each frame. It gives what `start` yielded, or None."""
+        if (wanted := self.recording) is not self._running:
+            self.close()
+            self._running = wanted
+            if wanted:
+                wanted.is_open = True
+                with wanted.attempt():
+                    self._recorder = self._stack.enter_context(start(wanted))
+        return self._recorder
+
+    def close(self) -> None:
+        self._stack.close()
+        if self._running:
+            self._running.is_open = False
+        self._running = self._recorder = None
+
+
 @contextmanager
 def live_stream(stream: Stream, seconds: float) -> Iterator[Stream]:
     """The first `seconds` of a stream, whose generator of frames ends by raising SourceError, if at all.
@@ -53,7 +82,7 @@ def live_stream(stream: Stream, seconds: float) -> Iterator[Stream]:
     with closing(cast(Generator[Frame, None, None], stream.frames)) as frames:
         first = next(frames)
         queue: Queue[Frame | Exception | None] = Queue(max(2, QUEUE_BYTES // (first.y.size * 3 // 2)))
-        stop = threading.Event()
+        stop, is_endless = threading.Event(), math.isinf(seconds)
 
         def read() -> None:
             frame = first
@@ -62,7 +91,8 @@ def live_stream(stream: Stream, seconds: float) -> Iterator[Stream]:
                     queue.put(frame := next(frames))
             except SourceError as error:
                 reached = frame.time + 1 / stream.fps
-                stream.faults.append(f"the stream ended at {reached:.1f} s of {seconds:g} s: {error}")
+                when = "" if is_endless else f" at {reached:.1f} s of {seconds:g} s"
+                stream.faults.append(f"the stream ended{when}: {error}")
             except Exception as error:
                 queue.put(error)
             finally:
@@ -75,7 +105,8 @@ def live_stream(stream: Stream, seconds: float) -> Iterator[Stream]:
                     raise item
                 yield item
 
-        stream.frames, stream.expected_frames = deliver(), max(1, round(seconds * stream.fps))
+        stream.frames = deliver()
+        stream.expected_frames = None if is_endless else max(1, round(seconds * stream.fps))
         reader = threading.Thread(target=read, name="camera", daemon=True)
         reader.start()
         try:

@@ -1,8 +1,8 @@
 """A Raspberry Pi camera module, through picamera2."""
 
 import math
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,13 @@ import numpy as np
 
 from beepi.errors import SourceError
 from beepi.sources.base import Stream
-from beepi.sources.live import Recording, live_stream
+from beepi.sources.live import Recording, Reel, live_stream
 from beepi.sources.pi_stack import load_picamera2
 from beepi.vision.frame import Frame
 
 FRAME_TIMEOUT = 3.0
 SETTLE_SECONDS = 1.0, 3.0  # at least, and at most
+EXPOSURE_SECONDS = 30.0  # for which a camera that is never closed holds an exposure
 _ENCODER_PIXELS = 1920 * 1080
 _SMALLEST_WIDTH = 320
 
@@ -35,7 +36,7 @@ class PiCamera:
     focus_metres: float | None = None
     scale: float = 1
     """Of the frames, against the recorded picture. The camera's own scaler makes them."""
-    recording: Recording | None = None
+    reel: Reel | None = None
 
     name = "picamera"
 
@@ -50,12 +51,14 @@ class PiCamera:
             except (RuntimeError, OSError) as error:
                 raise SourceError(f"the camera does not start: {error}") from error
             size = tuple(camera.camera_configuration()["main"]["size"])
-            if self.recording:
-                with self.recording.attempt():
-                    from beepi.sources.pi_recorder import recorded  # FFmpeg is loaded only to record
+            reel = stack.enter_context(closing(self.reel or Reel()))
 
-                    stack.enter_context(recorded(camera, self.recording, fps, self.seconds))
-            frames = self._frames(camera, stream, fps)
+            def record(recording: Recording) -> AbstractContextManager[None]:
+                from beepi.sources.pi_recorder import recorded  # FFmpeg is loaded only to record
+
+                return recorded(camera, recording, fps, self.seconds)
+
+            frames = self._frames(camera, stream, fps, lambda: reel.follow(record))
             yield stack.enter_context(live_stream(Stream(frames, size, fps), self.seconds))
 
     def _configure(self, camera: Any) -> tuple[float, str]:
@@ -89,19 +92,43 @@ class PiCamera:
             with _request(camera, fps) as request:
                 seen = request.get_metadata()
             start = seen["SensorTimestamp"] if start is None else start
-            exposed = seen.get("AeState") == _AE_CONVERGED or seen.get("AeLocked")
-            steady = exposed and seen.get("AfState") != _AF_SCANNING
-            if (seen["SensorTimestamp"] - start) / 1e9 >= SETTLE_SECONDS[0 if steady else 1]:
+            if _has_settled(seen, (seen["SensorTimestamp"] - start) / 1e9):
                 break
         camera.set_controls(_supported(camera, {"AeEnable": False, "AwbEnable": False, "AfMode": _AF_MANUAL}))
 
-    def _frames(self, camera: Any, stream: str, fps: float) -> Generator[Frame, None, None]:
+    def _frames(
+        self, camera: Any, stream: str, fps: float, before_each: Callable[[], None]
+    ) -> Generator[Frame, None, None]:
         size, start = camera.camera_configuration()[stream]["size"], None
+        exposure = _Exposure(camera) if math.isinf(self.seconds) else None
         while True:
+            before_each()
             with _request(camera, fps) as request:
-                stamp, array = request.get_metadata()["SensorTimestamp"], request.make_array(stream)
-            start = stamp if start is None else start
-            yield Frame(*_planes(array, size), (stamp - start) / 1e9)  # video is always of limited range
+                seen, array = request.get_metadata(), request.make_array(stream)
+            start = seen["SensorTimestamp"] if start is None else start
+            time = (seen["SensorTimestamp"] - start) / 1e9
+            if exposure:
+                exposure.follow(seen, time)
+            yield Frame(*_planes(array, size), time)  # video is always of limited range
+
+
+class _Exposure:
+    """Follows the day in steps: it is let go now and then, and locked again as soon as it has settled."""
+
+    def __init__(self, camera: Any) -> None:
+        self._camera, self._is_free, self._since = camera, False, 0.0
+
+    def follow(self, seen: dict[str, Any], time: float) -> None:
+        elapsed = time - self._since
+        if _has_settled(seen, elapsed) if self._is_free else elapsed >= EXPOSURE_SECONDS:
+            self._is_free, self._since = not self._is_free, time
+            controls = dict.fromkeys(("AeEnable", "AwbEnable"), self._is_free)
+            self._camera.set_controls(_supported(self._camera, controls))
+
+
+def _has_settled(seen: dict[str, Any], seconds: float) -> bool:
+    exposed = seen.get("AeState") == _AE_CONVERGED or seen.get("AeLocked")
+    return seconds >= SETTLE_SECONDS[0 if exposed and seen.get("AfState") != _AF_SCANNING else 1]
 
 
 def full_view_mode(modes: list[dict[str, Any]], width: int, fps: float) -> dict[str, Any]:

@@ -30,6 +30,7 @@ _PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None)
 _parent: Connection | None = None
 _last_beat = 0.0
+_chore: Callable[[], bool] = bool
 
 
 class ChildLost(BeepiError):
@@ -139,6 +140,12 @@ def beat(*news: object) -> None:
         _send(_parent, (False, news))
 
 
+def between_calls(chore: Callable[[], bool]) -> None:
+    """In a child: while the parent asks nothing, do this short piece of work until it returns False."""
+    global _chore
+    _chore = chore
+
+
 def cause_of_exit(status: int | None) -> str:
     return str(signal.strsignal(-status)).lower() if status and status < 0 else f"exit status {status}"
 
@@ -167,7 +174,6 @@ def _main(parent: int) -> NoReturn:
 
 def _serve(pipe: Connection, parent: int) -> NoReturn:
     global _parent
-    _parent = pipe
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -176,7 +182,11 @@ def _serve(pipe: Connection, parent: int) -> NoReturn:
         gc.freeze()  # looking through the parent's objects would copy their pages
         gc.set_threshold(700)  # frames are large, so garbage must not wait as it may in the parent
         while os.getppid() == parent:
+            _parent = pipe
             _send(pipe, (True, _attempt(*pipe.recv())))
+            _parent = None  # nobody listens for beats
+            while _chore() and not pipe.poll():
+                pass
     finally:
         os._exit(1)  # never the parent's clean-up, and no waiting for a camera library's stuck threads
 

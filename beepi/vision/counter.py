@@ -1,4 +1,4 @@
-"""The counter: frames in, counts out. It keeps a few seconds of pictures, and the ends of every track."""
+"""The counter: frames in, counts out. It keeps a few seconds of pictures, and the ends of the tracks."""
 
 import math
 import time
@@ -18,12 +18,13 @@ from beepi.vision.frame import Frame
 from beepi.vision.journeys import Logbook
 from beepi.vision.local_prior import LocalPrior
 from beepi.vision.motions import HINDSIGHT_SECONDS, Judgement, UsualLength, judge
-from beepi.vision.passages import PassageFinder
+from beepi.vision.passages import MEMORY_SECONDS, SETTLING_SECONDS, Ledger, PassageFinder
 from beepi.vision.results import Counts, Sighting
-from beepi.vision.sight import Sight, explain
+from beepi.vision.sight import Sight
 from beepi.vision.tier1 import check_tier1
 from beepi.vision.tracks import Step, Track, Tracker
 from beepi.vision.view import View
+from beepi.vision.windows import Window, end_of_window
 
 OnFrame = Callable[[int, list[Sighting]], None]
 
@@ -43,6 +44,9 @@ class Counter:
     of the picture whose pixels the view and the results are in, where the frames are smaller copies of it.
     `earlier` is a small grey picture of the view, for `Sight`. `known` is what other clips showed of the
     entrance.
+
+    That is the case of one endless window. With `window_seconds`, `take` each window when it `has_settled`,
+    and those that are left after `flush`.
     """
 
     def __init__(
@@ -56,6 +60,7 @@ class Counter:
         earlier: np.ndarray | None = None,
         known: EntranceEvidence | None = None,
         review: Review | None = None,
+        window_seconds: float = math.inf,
     ) -> None:
         check_tier1(tier1)
         bee_column(classifier)
@@ -64,68 +69,103 @@ class Counter:
         self._classifier, self._view, self._fps, self._tier1 = classifier, view, fps, tier1
         self._bee_length = view.bee_length
         self._on_frame, self._size, self._earlier, self._review = on_frame, size, earlier, review
-        self._known = known or EntranceEvidence()
-        self._sight = Sight()
-        self._counts = Counts()
+        self._known = known
+        self._window_seconds, self._windows, self._ledger = window_seconds, deque[Window](), Ledger()
+        self._evidence = EntranceEvidence()
+        """Of the windows that were taken. It serves until the entrance is known."""
+        self._frames = self._dark_frames = 0
+        self._analysis_seconds = 0.0
         self._tracker = Tracker()
         self._pending: deque[_Pending] = deque()
         self._finder: Finder | None = None
         self._logbook = Logbook()
-        self._first_time, self._last_time = math.inf, -math.inf
+        self._first_time, self._last_time, self._judged_time = math.inf, -math.inf, -math.inf
         self._usual_length = UsualLength()
         self._judged: list[tuple[int, list[Sighting]]] = []
 
     @property
     def all_dark(self) -> bool:
         """Some frames have been worked, and none of them was lit."""
-        return 0 < self._counts.frames == self._counts.dark_frames
+        return 0 < self._frames == self._dark_frames
+
+    @property
+    def has_settled(self) -> bool:
+        """The oldest window is far enough behind to be taken."""
+        return len(self._windows) > 1 and self._judged_time >= self._windows[0].end + SETTLING_SECONDS
+
+    def opens_window(self, frame: Frame) -> bool:
+        return not self._windows or self._time_of(frame) >= self._windows[-1].end
 
     def add(self, frame: Frame, fps: float | None = None) -> None:
         """`fps` corrects the rate, which a source may learn late."""
-        started, self._fps = time.thread_time(), fps or self._fps
+        started = time.thread_time()
+        self._fps = fps or self._fps
         finder = self._finder or self._start(self._size or frame.size)
+        if self.opens_window(frame):
+            self._open_window(self._time_of(frame))
         frame = self._in_order(frame)
-        self._sight.add(frame)
+        self._windows[-1].sight.add(frame)
         self._take(finder.add(frame))
         self._deliver(started)
 
     def finish(self) -> Counts:
+        self.flush()
+        return self.take(self._known)
+
+    def flush(self) -> None:
+        """The footage has ended."""
         started = time.thread_time()
         self._take(self._finder.flush() if self._finder else [])
         self._finder = None  # frees its pictures
         while self._pending:
             self._judge(self._pending.popleft())
+        self._deliver(started)
+
+    def take(self, known: EntranceEvidence | None) -> Counts:
+        """Those of the oldest window. Its frames keep the numbers that they have in the whole footage."""
+        started = time.thread_time()
+        window = self._windows.popleft() if self._windows else Window(-math.inf, math.inf, Sight())
         if self._size:
             seconds = self._first_time, self._last_time
-            passages = PassageFinder(self._view, self._bee_length, self._size, self._fps, seconds)
-            passages.fill(self._counts, self._logbook.finish(), self._known)
-        self._count_lost_frames()
-        self._deliver(started)
-        return self._counts
-
-    def _count_lost_frames(self) -> None:
-        counts, lost = self._counts, self._sight.lost_frames()
-        counts.dark_frames = min(counts.dark_frames + lost.pop("dark", 0), counts.frames)
-        counts.blind_frames = min(lost.total(), counts.frames - counts.dark_frames)
-        counts.blindness = explain(lost.most_common(1)[0][0]) if counts.blind_frames else None
+            finder = PassageFinder(
+                self._view, self._bee_length, self._size, self._fps, seconds, window, self._ledger
+            )
+            finder.fill(self._logbook.legs(window.start - MEMORY_SECONDS), known or self._evidence)
+            self._evidence += window.counts.entrance_evidence
+        window.count_lost_frames()
+        window.counts.analysis_seconds = self._analysis_seconds + time.thread_time() - started
+        self._analysis_seconds = 0.0
+        return window.counts
 
     def _start(self, size: tuple[int, int]) -> Finder:
         finder = Finder(
             self._classifier, self._view, size, self._fps, self._tier1, self._tracker.walkers, self._review
         )
         self._finder, self._shrinker, self._size = finder, finder.shrinker, size
-        self._sight = Sight(self._bee_length / max(size), self._earlier)
         self._local_prior = LocalPrior(complex(*size) / self._bee_length, self._fps)
         self._mask = self._view.draw_mask(size, size) if self._view.mask else None
         return finder
 
+    def _open_window(self, time: float) -> None:
+        start = self._windows[-1].end if self._windows else -math.inf
+        sight = Sight(self._bee_length / max(self._size or (1,)), self._earlier)
+        if self._windows:  # or a corrected rate could make a window of one frame
+            time = max(time, start + self._window_seconds / 2)
+        self._windows.append(Window(start, end_of_window(time, self._window_seconds, self._fps), sight))
+
+    def _window_at(self, time: float) -> Window:
+        return next((window for window in self._windows if time < window.end), self._windows[-1])
+
+    def _time_of(self, frame: Frame) -> float:
+        advances = (frame.time - self._last_time) * self._fps >= 0.01
+        return frame.time if advances else self._last_time + 1 / self._fps
+
     def _in_order(self, frame: Frame) -> Frame:
         """Count the frames lost before this one, and mend a timestamp that does not advance."""
-        periods = (frame.time - self._last_time) * self._fps
-        if periods < 0.01:
-            frame = replace(frame, time=self._last_time + 1 / self._fps)
-        elif periods < math.inf:
-            self._counts.dropped_frames += max(round(periods) - 1, 0)
+        if (mended := self._time_of(frame)) != frame.time:
+            frame = replace(frame, time=mended)
+        elif (periods := (frame.time - self._last_time) * self._fps) < math.inf:
+            self._windows[-1].counts.dropped_frames += max(round(periods) - 1, 0)
         self._first_time, self._last_time = min(self._first_time, frame.time), frame.time
         return frame
 
@@ -137,9 +177,11 @@ class Counter:
             self._follow(found)
 
     def _follow(self, found: Found) -> None:
-        frame = self._counts.frames
-        self._counts.frames += 1
-        self._counts.dark_frames += found.dark
+        frame, counts = self._frames, self._window_at(found.time).counts
+        self._frames += 1
+        self._dark_frames += found.dark
+        counts.frames += 1
+        counts.dark_frames += found.dark
         likely = possible(found.detections)
         rejected = [detection for detection in found.detections if detection.evidence <= POSSIBLE_EVIDENCE]
         # The published count takes every region, also several on one bee.
@@ -151,7 +193,7 @@ class Counter:
             self._judge(self._pending.popleft())
 
     def _judge(self, pending: _Pending) -> None:
-        sightings = []
+        sightings, window, self._judged_time = [], self._window_at(pending.time), pending.time
         for track, step in pending.linked:
             judgement = judge(track, step, self._usual_length.length, self._fps)
             if self._tier1 != "fast":
@@ -161,8 +203,8 @@ class Counter:
             if self._mask is not None and not self._inside_mask(self._mask, step.seen):
                 continue
             if judgement.state == "moving":
-                self._tally(judgement)
-                self._sight.note_bee(pending.time, judgement.evidence, step.seen.length)
+                _tally(window.counts, judgement)
+                window.sight.note_bee(pending.time, judgement.evidence, step.seen.length)
             if self._on_frame:
                 sightings.append(self._sighting(step.seen, judgement, track.id))
         for track in pending.ended:
@@ -177,11 +219,6 @@ class Counter:
         x, y = self._shrinker.to_source(seen.place)
         return bool(mask[int(y), int(x)])
 
-    def _tally(self, motion: Judgement) -> None:
-        self._counts.motions += 1
-        if motion.direction:
-            setattr(self._counts, motion.direction, getattr(self._counts, motion.direction) + 1)
-
     def _sighting(self, seen: Detection, judgement: Judgement, track: int | None = None) -> Sighting:
         x, y = self._shrinker.to_source(seen.place)
         probability = 1 / (1 + math.exp(-judgement.evidence))
@@ -191,8 +228,14 @@ class Counter:
 
     def _deliver(self, started: float) -> None:
         """Stop the clock first: what the caller does with sightings is not analysis."""
-        self._counts.analysis_seconds += time.thread_time() - started
+        self._analysis_seconds += time.thread_time() - started
         judged, self._judged = self._judged, []
         if self._on_frame:
             for frame, sightings in judged:
                 self._on_frame(frame, sightings)
+
+
+def _tally(counts: Counts, motion: Judgement) -> None:
+    counts.motions += 1
+    if motion.direction:
+        setattr(counts, motion.direction, getattr(counts, motion.direction) + 1)

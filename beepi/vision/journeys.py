@@ -1,9 +1,10 @@
 """Keep the little that hindsight needs of every track: where it began and ended, and how far it ranged."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from beepi.vision.joining import join
@@ -43,7 +44,8 @@ class Logbook:
     """Give it each step of every track, and say when a track has ended."""
 
     def __init__(self) -> None:
-        self.legs: list[Leg] = []
+        self._closed: list[Leg] = []
+        self._ids = count()
         self._open: dict[int, _OpenLeg] = {}
 
     def follow(self, track: int, step: Step, is_bee: bool, fps: float) -> None:
@@ -75,15 +77,19 @@ class Logbook:
 
     def close(self, track: int) -> None:
         if leg := self._open.pop(track, None):
-            first, last = leg.opening[0], leg.closing[-1]
-            ends = _end(first, leg.opening[-1]), _end(last, leg.closing[0])
-            piece = Piece(len(self.legs), *ends, leg.hits, leg.evidence / leg.hits)
-            self.legs.append(Leg(track, (first.frame, last.frame), piece, tuple(leg.outline)))
+            self._closed.append(self._as_it_stands(track, leg))
 
-    def finish(self) -> list[Leg]:
-        for track in list(self._open):
-            self.close(track)
-        return self.legs
+    def legs(self, since: float = -math.inf) -> list[Leg]:
+        """The open ones too, as far as they have come. What lies before `since` is forgotten for good."""
+        self._closed = [leg for leg in self._closed if leg.piece.last.time >= since]
+        legs = self._closed + [self._as_it_stands(track, leg) for track, leg in self._open.items()]
+        return [_from(leg, since) for leg in legs if leg.piece.last.time >= since]
+
+    def _as_it_stands(self, track: int, leg: _OpenLeg) -> Leg:
+        first, last = leg.opening[0], leg.closing[-1]
+        ends = _end(first, leg.opening[-1]), _end(last, leg.closing[0])
+        piece = Piece(next(self._ids), *ends, leg.hits, leg.evidence / leg.hits)
+        return Leg(track, (first.frame, last.frame), piece, tuple(leg.outline))
 
 
 def journeys(legs: list[Leg]) -> list[Journey]:
@@ -113,6 +119,13 @@ def track_ids(joined: Iterable[Journey], legs: list[Leg]) -> dict[int, int]:
             if before is last[before.track] and leg is first[leg.track]:
                 ids[leg.track] = ids.get(before.track, before.track)
     return ids
+
+
+def _from(leg: Leg, since: float) -> Leg:
+    """Joining tells the time watched from the legs, and one bee may have sat for hours."""
+    if leg.piece.first.time >= since:
+        return leg
+    return leg._replace(piece=leg.piece._replace(first=leg.piece.first._replace(time=since)))
 
 
 def _is_break(before: Step, after: Step) -> bool:

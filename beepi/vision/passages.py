@@ -1,8 +1,9 @@
-"""Decide, at the end of the footage, which bees went in and which came out."""
+"""Decide, with hindsight, which bees went in and which came out."""
 
+import math
 from bisect import bisect
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -12,9 +13,10 @@ from beepi.vision.assignment import assign
 from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.journeys import Journey, Leg, chained, journeys, track_ids
 from beepi.vision.openings import HINT_ERROR, REACH, Opening, follow_hint
-from beepi.vision.results import Counts, Passage
+from beepi.vision.results import Passage
 from beepi.vision.tracks import TICK, WALKING_SPEED, End
 from beepi.vision.view import Entrance, View
+from beepi.vision.windows import Window
 
 LOWEST_FPS = 18  # below it, a bee that takes off is out of the picture before it has a track
 MOUTH = 0.5  # a bee lost this near an opening has gone in
@@ -24,6 +26,9 @@ UNSEEN_FRAMES = 1.5  # a flier may cover its last stretch unseen
 CUT_SECONDS = 0.12  # a bee seen this near the start or end of the footage was there before, or stays
 FEWEST_HITS = 3
 MANY_BEES = 20
+SETTLING_SECONDS = 5.0  # after a window, by when a bee that was lost in it has turned up, if it will
+LOITERING_SECONDS = 30.0  # before a window, in which a bee that only now leaves may have come out
+MEMORY_SECONDS = LOITERING_SECONDS + 10  # so that a journey whose start is forgotten does not seem new
 _FRACTIONS = np.linspace(0, 1, 9)
 
 
@@ -36,6 +41,28 @@ class _Tip(NamedTuple):
     end: End
 
 
+@dataclass
+class Ledger:
+    """Gives each passage to one window, though a journey may be looked at for several."""
+
+    _since: float = -math.inf
+    _given: set[_Tip] = field(default_factory=set)
+
+    def claim(self, window: Window, journey: Journey, tip: _Tip) -> bool:
+        """A bee that loiters shows only later that it has left. It counts in the window in which it does."""
+        is_late = journey[-1].piece.last.time >= window.start > tip.end.time >= self._since
+        tip = tip._replace(end=tip.end._replace(velocity=0j))  # which later steps can still correct
+        if not (window.holds(tip.end.time) or is_late) or tip in self._given:
+            return False
+        self._given.add(tip)
+        return True
+
+    def close(self, window: Window) -> None:
+        has_passages = window.counts.passages is not None
+        self._since = max(self._since, window.end - LOITERING_SECONDS * has_passages)
+        self._given = {tip for tip in self._given if tip.end.time >= self._since}
+
+
 @dataclass(frozen=True)
 class PassageFinder:
     view: View
@@ -43,11 +70,13 @@ class PassageFinder:
     size: tuple[int, int]
     fps: float
     seconds: tuple[float, float]
-    """The times of the first and last frame."""
+    """The times of the first and last frame so far."""
+    window: Window
+    ledger: Ledger
 
-    def fill(self, counts: Counts, legs: list[Leg], known: EntranceEvidence) -> None:
-        """Set all that `counts` says of the entrance and the tracks."""
-        too_slow = self.fps < LOWEST_FPS
+    def fill(self, legs: list[Leg], known: EntranceEvidence) -> None:
+        """Set all that the window's counts say of the entrance and the tracks."""
+        counts, too_slow = self.window.counts, self.fps < LOWEST_FPS
         if not too_slow:
             counts.entrance_evidence = self._evidence(legs)
         evidence = known + counts.entrance_evidence
@@ -70,6 +99,7 @@ class PassageFinder:
                 counts.no_passages_reason = "bees are moving, but none uses the entrance line"
             else:
                 counts.passages, counts.openings = sorted(found), lines
+        self.ledger.close(self.window)
 
     def _evidence(self, legs: list[Leg]) -> EntranceEvidence:
         """Fliers are lost anywhere and resting bees fade where they sit, so neither says much."""
@@ -78,7 +108,8 @@ class PassageFinder:
             self._pixel(tip.end.place)
             for leg in legs
             for tip in _tips([leg])
-            if abs(tip.end.velocity) < WALKING_SPEED and _has_travelled(leg, tip) and not self._is_cut(tip)
+            if self.window.holds(tip.end.time) and not self._is_cut(tip)
+            if abs(tip.end.velocity) < WALKING_SPEED and _has_travelled(leg, tip)
         )
         return EntranceEvidence.of((x, y) for x, y in pixels if mask[int(y), int(x)])
 
@@ -133,17 +164,23 @@ class PassageFinder:
             return False
         if evidence.openings(self.bee_length, self.size):  # a few fliers are lost over any line
             return True
-        movers = sum(_has_travelled(journey[0], _tips(journey)[0]) for journey in joined)
+        firsts = (journey[0] for journey in joined if self.window.holds(journey[0].piece.first.time))
+        movers = sum(_has_travelled(leg, _tips([leg])[0]) for leg in firsts)
         return not found and (movers >= MANY_BEES or bool((distances < REACH + HINT_ERROR).any()))
 
     def _passages(self, journey: Journey, openings: list[Opening], ids: dict[int, int]) -> Iterator[Passage]:
-        if sum(leg.piece.hits for leg in journey) < FEWEST_HITS:
+        is_over = journey[-1].piece.last.time < self.window.start
+        if is_over or sum(leg.piece.hits for leg in journey) < FEWEST_HITS:
             return
         tips = [(tip, *self._approach(tip, openings)) for tip in _tips(journey) if not self._is_cut(tip)]
         furthest = _distances(np.array([leg.outline for leg in journey]), openings).max()
         for tip, distance, place in tips:
             last_seen = _distances(np.array(tip.end.place), openings)
-            if distance < REACH and furthest > last_seen + CLEAR:
+            if (
+                distance < REACH
+                and furthest > last_seen + CLEAR
+                and self.ledger.claim(self.window, journey, tip)
+            ):
                 yield Passage(tip.frame, *self._pixel(place), tip.direction, ids.get(tip.track, tip.track))
 
     def _approach(self, tip: _Tip, openings: list[Opening]) -> tuple[float, complex]:

@@ -52,7 +52,6 @@ def test_the_service_is_watched():
 
 def test_the_signals_of_a_good_halt_are_no_failure():
     assert settings_of("beepi-halt.service")["SuccessExitStatus"] == "SIGTERM"
-    assert settings_of("beepi.service")["SuccessExitStatus"] == "SIGALRM"
 
 
 def test_the_page_gives_way_to_the_service_and_writes_only_the_configuration():
