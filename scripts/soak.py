@@ -23,6 +23,7 @@ from beepi.records.healing import find_damage  # noqa: E402
 
 MOST_MEGABYTES, MOST_GROWTH_MEGABYTES, MOST_IDLE_SHARE = 200, 3, 0.001
 STOPS, MOST_STOP_SECONDS = 10, 2
+LEAST_COVERAGE = 0.98
 Result = tuple[bool, str]
 
 
@@ -92,13 +93,31 @@ def endurance(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
 
 def camera(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
     source = {"source": "picamera", "seconds": 0.2, "width": 320}
-    box.configure("camera", camera=source, schedule={"every_seconds": 0.2}, mqtt={"port": broker.port})
+    box.configure("camera", camera=source, schedule={"every_seconds": 0.19}, mqtt={"port": broker.port})
     return _stays_flat(
         box,
         options.captures // 20,
         lambda failing: box.set_camera("busy" if failing else "ok"),
         "of a fake camera",
     )
+
+
+def watching(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
+    """Without a pause, on a fake camera that gives its frames as fast as they are counted."""
+    seconds = 30
+    box.configure(
+        "watching",
+        camera={"source": "picamera", "seconds": seconds, "width": 320},
+        schedule={"every_seconds": seconds},
+        view={"bee_length": 14},
+        mqtt={"port": broker.port},
+    )
+    flat, figures = _stays_flat(box, options.captures // 20, lambda _: None, "without a pause", at_once=True)
+    rows = box.rows()
+    share = sum(row["frames"] + row["dropped_frames"] for row in rows) / (
+        len(rows) * seconds * rows[0]["fps"]
+    )
+    return flat and share >= LEAST_COVERAGE, f"{figures}; {share:.2%} of the camera's time"
 
 
 def memory(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
@@ -141,8 +160,10 @@ def _peak_memory(
     return rss, pss, f"{rss:.0f} MB as the sum of peak RSS, {pss:.0f} MB of PSS, counting {picture}"
 
 
-def _stays_flat(box: Box, captures: int, fail: Callable[[bool], None], kind: str) -> Result:
-    box.start()
+def _stays_flat(
+    box: Box, captures: int, fail: Callable[[bool], None], kind: str, at_once: bool = False
+) -> Result:
+    box.start(*(("--captures", 2 * captures) if at_once else ()))
     samples, made, failed = [], 0, 0
     while made < captures:
         wait_until(lambda made=made: box.logged("motions") + box.logged("failed:") > made)
@@ -163,7 +184,9 @@ def _stays_flat(box: Box, captures: int, fail: Callable[[bool], None], kind: str
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (memory, estimating, endurance, camera, idle, stops, kills)}
+    parts = {
+        part.__name__: part for part in (memory, estimating, endurance, camera, watching, idle, stops, kills)
+    }
     shared = Path(os.environ.get("BEEPI_SHARED") or ROOT.parent / "shared")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)

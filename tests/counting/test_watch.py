@@ -13,11 +13,12 @@ from beepi.vision.journeys import Logbook
 from beepi.vision.view import View
 
 VIEW = View(bee_length=BEE_LENGTH, entrance=ENTRANCE)
+FPS = 24
 SUMMED = "frames", "dropped_frames", "motions", "upward", "downward", "lateral"
 
 
 def windows_of(frames, *lengths):
-    counters = [Counter(load_classifier("scn"), VIEW, 24, window_seconds=seconds) for seconds in lengths]
+    counters = [Counter(load_classifier("scn"), VIEW, FPS, window_seconds=seconds) for seconds in lengths]
     taken, opened = [[] for _ in lengths], [0] * len(lengths)
     for frame in frames:
         for index, counter in enumerate(counters):

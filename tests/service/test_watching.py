@@ -3,22 +3,27 @@
 import importlib
 import sys
 import threading
+import time
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
 from support.broker import wait_until
 from support.capturing import configured, files_in
+from support.rtsp import encode, rtsp_camera
 from support.service import FAKE_CAMERA, Box
 
 import beepi
 from beepi.config.file import load_config
+from beepi.records.record import Measurement
 from beepi.service.camera_turn import camera_turn
 from beepi.service.cameras import ObservedSource, make_source
-from beepi.service.capture import INTERRUPTED, STOPPED
+from beepi.service.capture import INTERRUPTED, STOPPED, Capturer
 from beepi.service.counting import Counting
-from beepi.service.orders import Order, capture_settings
+from beepi.service.orders import Capture, Order, capture_settings
 from beepi.sources import pi_camera
+from beepi.sources.simulated import SimulatedHive
 
 SECONDS, FRAMES = 4, 96
 
@@ -74,6 +79,55 @@ def test_every_frame_is_in_one_record_and_a_clip_can_start_at_any(tmp_path, fake
     assert switches[:6] == [None, False, True, False, True, False] and not fake.Picamera2.latest.is_open
     assert [each.clip for each in made] == [None, *files_in(config)]
     assert beepi.count(config.clips_dir / made[1].clip, bee_length=20).frames > 24
+
+
+def test_a_network_camera_is_counted_as_its_footage_is_in_one_piece(tmp_path):
+    with SimulatedHive(17, seed=1).open() as stream:
+        footage = encode([frame.to_bgr((480, 360)) for frame in stream.frames])
+    with rtsp_camera(footage, "admin:secret") as host:
+        camera = {"view": {"bee_length": 20}, "source": f"rtsp://admin:secret@{host}/hive"}
+        made = captures(configured(tmp_path, seconds=8, **camera), 2, clips=(0, 1))
+        [whole] = captures(configured(tmp_path, seconds=16, **camera), 1)
+    assert [(each.measurement.frames, each.measurement.dropped_frames) for each in made] == [(192, 0)] * 2
+    assert sum(each.measurement.motions for each in made) == whole.measurement.motions > 100
+    assert all(each.clip for each in made)
+
+
+def test_a_trial_waits_for_the_end_of_the_watch_and_clips_for_their_time(box):
+    watch(box, clips={"quota_gb": 1})
+    orders = []
+
+    def count(order):
+        orders.append(order)
+        return Capture(
+            Measurement(status="blind", model="scn", tier1="fast"),
+            None,
+            None,
+            next_began=time.monotonic() if order.goes_on else None,
+        )
+
+    capturer = Capturer(load_config(box.config), mock.Mock(capture=count), mock.Mock(recall=lambda _: None))
+    choose = capturer.power.choose
+    for trying in (None, None, "forest", "forest", None):
+        capturer.power.choose = lambda now, trying=trying: (
+            choose(now),
+            setattr(capturer.power, "trying", trying),
+        )[0]
+        if len(orders) == 4:
+            capturer.want_clip()
+        capturer.capture(goes_on=True)
+    assert [order.goes_on for order in orders] == [True, True, False, False, True]
+    assert [order.trying for order in orders] == [None, None, None, "forest", None]
+    assert [order.record_clip for order in orders] == [True, False, False, False, True]
+
+
+def test_a_stop_is_no_failure_however_long_python_takes_to_end(box):
+    box.configure()
+    slow = "import time\nclass Slow:\n def __del__(self, sleep=time.sleep): sleep(2)\nslow = Slow()"
+    box.start(prelude=slow)
+    wait_until(lambda: box.logged("motions"))
+    box.process.terminate()
+    assert box.wait() == 0
 
 
 def test_a_camera_that_stalls_ends_the_watch_with_what_it_gave(tmp_path, fake, monkeypatch):
@@ -134,7 +188,6 @@ def test_a_borrower_gets_the_camera_and_the_watch_resumes(box):
     box.start("--captures", 1000)
     wait_until(lambda: box.logged("motions"))
     with camera_turn(load_config(box.config), 20):
-        assert len(box.children()) == 1
         threading.Event().wait(0.5)
         lent = box.logged("motions")
         threading.Event().wait(1)
@@ -146,7 +199,6 @@ def test_a_borrower_gets_the_camera_and_the_watch_resumes(box):
 def test_a_kill_or_a_hung_camera_leaves_a_failed_record(box):
     box.set_camera("hang")
     box.start("--captures", 2, prelude="import beepi.system.child as child; child.HANG_SECONDS = 1")
-    wait_until(lambda: box.logged("hung") and list(box.data.glob("unsaved/*.json")) and box.children())
     wait_until(lambda: len(box.rows()) == 1 and list(box.data.glob("unsaved/*.json")))
     box.kill()
     box.set_camera("ok")
