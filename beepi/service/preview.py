@@ -17,7 +17,7 @@ from beepi.service.orders import Camera
 from beepi.sources.base import Source
 from beepi.vision.frame import Frame
 from beepi.vision.results import Counts, Passage, Sighting
-from beepi.vision.sight import Cause, Sight, explain
+from beepi.vision.sight import Sight, explain
 from beepi.vision.view import Entrance, View
 
 SECONDS = 4
@@ -29,32 +29,31 @@ _QUALITIES = 80, 60, 40, 25
 
 
 def take_picture(camera: Camera) -> dict[str, Any]:
+    """The last of a few seconds, since many cameras start white and take two to settle."""
     with make_source(replace(camera, seconds=_SETTLING_SECONDS)).open() as stream:
         due = -math.inf
-        for frame in stream.frames:  # until the exposure has settled, if it does
+        for frame in stream.frames:
             if frame.time >= due:
                 due, sight = frame.time + _LOOK_SECONDS, Sight()
                 sight.add(frame)
                 image = _shrunk(frame, _STILL_SIDE)
-                if not sight.verdict():
-                    break
-    return _still(image, stream.size, sight.verdict())
+    cause = sight.verdict()
+    picture = next(_compressed([image], _STILL_BYTES))
+    return {"size": stream.size, "unseen": cause and _sentence(explain(cause)), "picture": picture}
 
 
 def try_count(camera: Camera, view: View, model: str, tier1: str) -> dict[str, Any]:
     """Measures bees and then counts, as the service does, so that no footage has to be held."""
     analyser, camera = Analyser(view, model, tier1), replace(camera, seconds=SECONDS)
-    first = _Samples(_STILL_SIDE, math.inf)
-    size, estimate = analyser.estimate(ObservedSource(make_source(camera), first.offer), end_in_dark=True)
-    still = _still(first.kept[0][2], size)
-
+    size, estimate = analyser.estimate(make_source(camera), end_in_dark=True)
     length = BeeLength(view.bee_length, "given") if view.bee_length else as_estimated(estimate)
     scale = min(1, max(analyser.scale_needed(length.pixels), _PLAYBACK_SIDE / max(size)))
-    footage, seen = _Samples(_PLAYBACK_SIDE, 1 / _PLAYBACK_FPS), _Seen()
+    footage, seen = _Samples(), _Seen()
     watched = ObservedSource(make_source(camera, scale), footage.offer)
     record = analyser.analyse(watched, seen, length=length, end_in_dark=True)
     if record.status in ("dark", "blind"):
-        return still | {"unseen": _sentence(explain("dark") if record.status == "dark" else record.reason)}
+        reason = explain("dark") if record.status == "dark" else record.reason
+        return {"size": size, "unseen": _sentence(reason)}
     if record.motions is None:
         raise SourceError(record.reason)
     pictures = _compressed([image for _, _, image in footage.kept], _PLAYBACK_BYTES)
@@ -63,7 +62,9 @@ def try_count(camera: Camera, view: View, model: str, tier1: str) -> dict[str, A
         for (index, time, _), picture in zip(footage.kept, pictures, strict=True)
     ]
     keys = "seconds", "fps", "motions", "moving_bees", "bees_in", "bees_out", "dropped_frames", "reason"
-    return still | {
+    return {
+        "size": size,
+        "bee_length": record.bee_length,
         "estimate": estimate.length and float(estimate.length),
         "count": {key: getattr(record, key) for key in keys},
         "frames": frames,
@@ -74,15 +75,13 @@ def try_count(camera: Camera, view: View, model: str, tier1: str) -> dict[str, A
 
 @dataclass
 class _Samples:
-    """A small copy of a frame at each interval, with its number and time."""
+    """A small copy of a frame for each moment of the playback, with its number and time."""
 
-    side: int
-    interval: float
     kept: list[tuple[int, float, np.ndarray]] = field(default_factory=list)
 
     def offer(self, index: int, frame: Frame) -> None:
-        if not self.kept or frame.time >= self.kept[-1][1] + 0.9 * self.interval:
-            self.kept.append((index, round(float(frame.time), 3), _shrunk(frame, self.side)))
+        if not self.kept or frame.time >= self.kept[-1][1] + 0.9 / _PLAYBACK_FPS:
+            self.kept.append((index, round(float(frame.time), 3), _shrunk(frame, _PLAYBACK_SIDE)))
 
 
 @dataclass(frozen=True)
@@ -108,11 +107,6 @@ class _Seen(Outputs):
 def _marks(sightings: list[Sighting]) -> list[tuple[int, int, int, str]]:
     bees_first = sorted(sightings, key=lambda seen: seen.state == "rejected")[:_MARKS_PER_FRAME]
     return [(round(seen.x), round(seen.y), round(seen.length), seen.state) for seen in bees_first]
-
-
-def _still(image: np.ndarray, size: tuple[int, int], cause: Cause | None = None) -> dict[str, Any]:
-    unseen = cause and _sentence(explain(cause))
-    return {"size": size, "unseen": unseen, "picture": next(_compressed([image], _STILL_BYTES))}
 
 
 def _sentence(reason: str | None) -> str | None:

@@ -1,3 +1,4 @@
+import base64
 import os
 import re
 import subprocess
@@ -7,9 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
+from support.aims import aimed, front
 from support.broker import wait_until
 from support.clips import noise, write_clip
+from support.command import a_record
 from support.service import FAKE_CAMERA, Box
 
 from beepi.config.file import load_config
@@ -23,8 +28,8 @@ from beepi.service.orders import VIEWS_KEY
 from beepi.web import aim
 from beepi.web.app import create_app
 
-NOTHING = {"bee_length": None, "entrance": None, "hive_side": None, "mask": []}
-LINE = NOTHING | {"bee_length": 20, "entrance": [[10, 20], [80, 20]], "hive_side": "top"}
+NOTHING = {"bee_length": None, "entrance": None, "mask": []}
+LINE = NOTHING | {"bee_length": 20, "entrance": [[10, 20], [80, 20]]}
 LIVE = {"source": "picamera", "width": 320}
 
 
@@ -62,7 +67,7 @@ def test_a_running_service_counts_with_what_was_saved(box, post):
     assert post("picture").json["size"] == [96, 64] and post("save", LINE).status_code == 200
     wait_until(lambda: any(row["entrance"] for row in box.rows("ok")))
     last = box.rows("ok")[-1]
-    assert (last["entrance"], last["hive_side"], last["bee_length"]) == ("10,20,80,20", "top", 20)
+    assert (last["entrance"], last["bee_length"]) == ("10,20,80,20", 20)
 
 
 def test_only_geometry_that_fits_the_picture_is_saved(box, post):
@@ -72,8 +77,7 @@ def test_only_geometry_that_fits_the_picture_is_saved(box, post):
     for wrong, words in [
         ({"model": "other"}, "model"),
         ({"power": {"battery_command": "true"}}, "power"),
-        ({"hive_side": 'top"\n[power]'}, "hive_side"),
-        ({"hive_side": "left"}, "no left side"),
+        ({"entrance": '1"\n[power]'}, "entrance"),
         ({"bee_length": 65}, "does not fit"),
         ({"bee_length": float("nan")}, "bee_length"),
         ({"entrance": [[10, 20], [97, 20]]}, "outside the 96x64"),
@@ -186,9 +190,36 @@ def test_an_area_that_leaves_out_the_entrance_is_refused(box, post):
 
 
 def test_saving_changes_only_what_was_sent_and_leaves_a_followed_line_alone(box, post):
+    box.configure(view={"entrance": [10, 20, 80, 20], "hive_side": "top"})
     post("picture")
-    post("save", LINE)
     service_knows(box, shift="0,9", anchors={"10,20,80,20": (0, 0)})
     assert post("save", {"bee_length": 30}).json["entrance"] == [[10, 29], [80, 29]]
     view = load_config(box.config).view
     assert (view.entrance, view.hive_side, view.bee_length) == ([10, 20, 80, 20], "top", 30)
+    assert post("save", {"entrance": [[10, 5], [10, 60]]}).status_code == 200  # which has no top side
+    assert load_config(box.config).view.hive_side is None
+
+
+def test_the_picture_is_taken_once_the_exposure_has_settled(box, post):
+    scene = aimed(front(), size=(320, 240))
+    fading = [(scene + max(0, 150 - 7 * n)).clip(0, 255).astype(np.uint8) for n in range(40)]
+    write_clip(box.clip, [cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) for frame in fading], fps=10)
+    picture = np.frombuffer(base64.b64decode(post("picture").json["picture"]), np.uint8)
+    assert cv2.imdecode(picture, cv2.IMREAD_GRAYSCALE).mean() == pytest.approx(scene.mean(), abs=5)
+
+
+@pytest.mark.parametrize(
+    ("every", "last", "words"),
+    [
+        (20, {}, "leaves 10 s between captures"),
+        (60, {"status": "failed", "reason": "no frame for 20 s"}, "failed: no frame for 20 s"),
+        (60, {}, "may be stuck"),
+    ],
+)
+def test_a_camera_that_does_not_come_free_has_a_cause(box, post, every, last, words):
+    box.configure(camera=LIVE | {"seconds": 10}, schedule={"every_seconds": every})
+    with closing(ServiceLock(box.data)) as service, Store(box.database) as store:
+        store.add(a_record(hive="garden", **last))
+        service.post(time.time())
+        answer = post("test").json
+    assert words in answer["cause"] and answer["patience"] == 40

@@ -1,4 +1,4 @@
-"""The four settings that the page may change, as it sends and receives them."""
+"""The three settings that the page may change, as it sends and receives them."""
 
 from typing import Annotated, Any, Self
 
@@ -6,7 +6,7 @@ from pydantic import Field, ValidationError
 
 from beepi.config.section import Section
 from beepi.errors import UsageError
-from beepi.vision.view import Entrance, HiveSide, Polygon, View
+from beepi.vision.view import Entrance, Polygon, View
 
 MOST_PARTS, MOST_CORNERS = 20, 100
 _STEPS_ALONG = 100
@@ -20,7 +20,6 @@ class Geometry(Section):
 
     bee_length: float | None = None
     entrance: Annotated[list[Point], Field(min_length=2, max_length=2)] | None = None
-    hive_side: HiveSide | None = None
     mask: list[Part] = Field([], max_length=MOST_PARTS)
 
     @classmethod
@@ -45,7 +44,6 @@ def for_page(view: View) -> dict[str, Any]:
     return {
         "bee_length": view.bee_length,
         "entrance": line and ends(line),
-        "hive_side": line and line.hive_side,
         "mask": [[list(corner) for corner in part] for part in view.mask],
     }
 
@@ -65,8 +63,10 @@ def changes(old: View, new: View, size: tuple[int, int]) -> dict[str, Any]:
         if length > min(size):
             raise UsageError(f"a bee {length:g} px long does not fit in {picture}")
         changed["bee_length"] = _plain(length)
-    if line := changed.get("entrance"):
-        changed["entrance"] = flat(line, "the entrance line")
+    if "entrance" in changed:
+        line = changed["entrance"]
+        changed["entrance"] = line and flat(line, "the entrance line")
+        changed["hive_side"] = None  # it changes no count, and the new line may have no such side
     if "mask" in changed:
         changed["mask"] = [flat(part, "the mask") for part in changed["mask"]] or None
     return changed

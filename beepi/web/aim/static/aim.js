@@ -1,21 +1,24 @@
 // Joins the controls to the editor and to the server.
 
+import { withLocalTimes } from "/static/times.js";
+import { edits, guardDraft, reloadWith, takeDraft } from "./draft.js";
 import { Editor } from "./editor.js";
 import { focusHandle, showHandles } from "./handles.js";
 import { decode, paint } from "./painting.js";
 import { Playback } from "./playback.js";
-import { centre, hasSide, inside } from "./shapes.js";
+import { centre, distance, inside, same } from "./shapes.js";
 
 const RETRY_MS = 2000;
+const DOUBLE_TAP_MS = 500, DOUBLE_TAP_PIXELS = 20;
 const SMALL_BEE = 20;
 
 const $ = (id) => document.getElementById(id);
 const all = (selector) => document.querySelectorAll(selector);
-const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 
 let saved = JSON.parse($("aim").dataset.view);
 let found = JSON.parse($("aim").dataset.found);
-let [tool, still, playback, looking] = ["entrance", null, null, false];
+let [tool, still, playback, looking, waiting, lastTap] = ["entrance", null, null, false, false, null];
 const editor = new Editor(saved, (focus) => {
   say("save-note", same(editor.view, saved) ? "" : "Not saved yet");
   render();
@@ -24,16 +27,21 @@ const editor = new Editor(saved, (focus) => {
 
 function say(id, text, mood = "") {
   const sentence = text.replace(/^[a-z]+(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
-  if ($(id).textContent !== sentence) $(id).textContent = sentence;
+  const parts = withLocalTimes(sentence).split(/`([^`]+)`/);
+  if ($(id).textContent !== parts.join("")) {
+    $(id).replaceChildren(...parts.map((part, index) => (index % 2 ? element("code", part) : part)));
+  }
   for (const name of ["good", "bad"]) $(id).classList.toggle(name, name === mood);
-  $("camera-note").hidden = !$("camera-note").textContent;
 }
 
-async function post(action, body = {}) {
+async function post(action, body) {
   const token = document.querySelector("meta[name=csrf-token]").content;
   const headers = { "Content-Type": "application/json", "X-CSRF-Token": token };
   try {
-    return await (await fetch(`/aim/${action}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
+    const response = await fetch(`/aim/${action}`, { method: "POST", headers, body: JSON.stringify(body) });
+    // The login has ended, or the server has restarted. A page that never worked would reload for ever.
+    if (still && [401, 403].includes(response.status)) reloadWith(edits(editor.view, saved));
+    return await response.json();
   } catch {
     return { error: "No answer from the box. Check the connection, and try again." };
   }
@@ -44,22 +52,28 @@ async function look(action, doing) {
   looking = true;
   say("camera-note", doing);
   render();
-  let view, seen;
+  let view, seen, since;
   while ((seen = await post(action, (view = editor.view))).busy) {
+    if (!since) [since, waiting] = [Date.now(), true];
+    if (!waiting || Date.now() - since > 1000 * seen.patience) break;
     say("camera-note", `Waiting for the camera: ${seen.error.split(";")[0]}. This goes on by itself.`);
+    render();
     await new Promise((resume) => setTimeout(resume, RETRY_MS));
   }
   if (!seen.error) await take(seen, view);
-  const problem = seen.error ?? seen.unseen ?? "";
-  say("camera-note", problem, "bad");
-  looking = false;
+  say("camera-note", seen.cause ?? seen.error ?? seen.unseen ?? "", "bad");
+  looking = waiting = false;
   render();
 }
 
 async function take(seen, view) {
-  for (const shot of [seen, ...(seen.frames ?? [])]) shot.picture = await decode(shot.picture);
-  if (!same(seen.size, editor.size)) editor.stopMeasuring();
-  [still, editor.size] = [seen.picture, seen.size];
+  for (const frame of seen.frames ?? []) frame.picture = await decode(frame.picture);
+  const resized = !same(seen.size, editor.size);
+  if (resized) editor.stopMeasuring();
+  // A test's frames are smaller than a picture, so they stand in for it only if it no longer fits.
+  if (seen.picture) still = await decode(seen.picture);
+  else if (resized) still = seen.frames?.at(-1).picture;
+  editor.size = seen.size;
   $("stage").style.setProperty("--aspect", seen.size[0] / seen.size[1]);
   if (seen.found?.length) found = seen.found;
   found = found.map((line) => line.map((point) => inside(point, seen.size)));
@@ -73,11 +87,11 @@ function startPlaying() {
 }
 
 function render() {
-  const { entrance, hive_side, mask, bee_length } = editor.view;
+  const { entrance, mask, bee_length } = editor.view;
   const estimate = Math.round(playback?.test.estimate ?? 0);
   const shown = {
     "add-line": !entrance, "use-found": found.length === 1 && !same(found[0], entrance),
-    "remove-line": entrance, sides: entrance,
+    "remove-line": entrance, look: !waiting, "give-up": waiting,
     "no-mask": !mask.length, "some-mask": mask.length, "remove-area": mask.length, "remove-corner": mask.length,
     automatic: bee_length, estimate: !estimate, "small-bees": (bee_length || estimate || SMALL_BEE) < SMALL_BEE,
     "no-test": !playback, result: playback,
@@ -85,19 +99,17 @@ function render() {
   for (const [id, show] of Object.entries(shown)) $(id).hidden = !show;
   for (const panel of all("[data-panel]")) panel.hidden = panel.dataset.panel !== tool;
   for (const step of all("[data-tool]")) step.setAttribute("aria-pressed", step.dataset.tool === tool);
-  for (const button of all("[data-side]")) {
-    button.setAttribute("aria-pressed", button.dataset.side === hive_side);
-    button.disabled = !entrance || !hasSide(entrance, button.dataset.side);
-  }
   for (const button of all("[data-accept]")) {
     button.hidden = !estimate || estimate === bee_length;
     button.textContent = `Use ${estimate} px`;
   }
   $("entrance-help").textContent = entranceHelp(entrance);
+  say("off-picture", still ? offPicture() : "", "bad");
   $("tools").disabled = !still;
   $("stage").setAttribute("aria-busy", looking);
   $("look").disabled = $("test").disabled = $("estimate").disabled = looking;
-  $("save").disabled = $("undo").disabled = same(editor.view, saved);
+  $("save").disabled = same(editor.view, saved);
+  $("undo").disabled = !editor.canUndo;
   $("remove-corner").disabled = !editor.canRemoveCorner;
   if (document.activeElement !== $("length")) $("length").value = bee_length ?? "";
   $("measure").textContent = editor.ruler ? "Zoom out" : "Measure";
@@ -118,8 +130,15 @@ function entranceHelp(line) {
   return "beepi finds the entrance once it has seen enough bees use it. To count in and out sooner, add a line.";
 }
 
+function offPicture() {
+  const { view, size } = editor;
+  const isOff = (points) => points.some((point) => point.some((value, axis) => value < 0 || value > size[axis]));
+  const shapes = [isOff(view.entrance ?? []) && "the line", view.mask.some(isOff) && "an area"].filter(Boolean);
+  const where = `outside this ${size.join("x")} picture, as after a change of \`camera.width\``;
+  return shapes.length ? `Part of ${shapes.join(" and ")} is ${where}. Move it back, or remove it.` : "";
+}
+
 function renderResult() {
-  const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
   $("figures").replaceChildren();
   for (const [name, value] of playback.figures) {
     $("figures").appendChild(element("div", "")).append(element("dt", name), element("dd", value));
@@ -140,14 +159,11 @@ function renderPicture() {
 }
 
 async function save() {
-  const view = editor.view;
-  // Only what was changed here, so that what another device saved meanwhile stays.
-  const edited = [["entrance", "hive_side"], ["mask"], ["bee_length"]].filter((keys) => keys.some((key) => !same(view[key], saved[key])));
-  const { error, ...now } = await post("save", Object.fromEntries(edited.flat().map((key) => [key, view[key]])));
-  if (!error) saved = { ...view, ...now };
-  if (!error && editor.view === view) editor.set(saved);
-  say("save-note", error ? `Not saved: ${error}` : "Saved. It applies from the next capture.", error ? "bad" : "good");
-  render();
+  const sent = editor.view;
+  const { error, ...now } = await post("save", edits(sent, saved)); // what another device saved meanwhile stays
+  if (error) return say("save-note", `Not saved: ${error}`, "bad");
+  editor.reset((saved = now), edits(editor.view, sent));
+  if (same(editor.view, saved)) say("save-note", "Saved. It applies from the next capture.", "good");
 }
 
 const runTest = () => look("test", "Watching the bees. This takes ten seconds or more.");
@@ -155,22 +171,18 @@ const takePicture = () => look("picture", "Taking a picture.");
 const actions = {
   "#look": takePicture,
   "#test, #estimate": runTest,
+  "#give-up": () => (waiting = false),
   "#save": save,
-  "#undo": () => {
-    editor.stopMeasuring();
-    editor.chosen = [0, 0];
-    editor.set(saved);
-  },
+  "#undo": () => editor.undo(),
   "[data-tool]": (button) => {
     tool = button.dataset.tool;
     editor.stopMeasuring();
     playback?.pause();
     startPlaying();
   },
-  "#use-found": () => editor.set({ entrance: found[0], hive_side: null }, "Line"),
+  "#use-found": () => editor.set({ entrance: found[0] }, "Line"),
   "#add-line": () => editor.addLine(),
-  "#remove-line": () => editor.set({ entrance: null, hive_side: null }),
-  "[data-side]": (button) => editor.set({ hive_side: button.dataset.side === editor.view.hive_side ? null : button.dataset.side }),
+  "#remove-line": () => editor.set({ entrance: null }),
   "#add-area": () => editor.addArea(),
   "#remove-area": () => editor.removeArea(),
   "#remove-corner": () => editor.removeCorner(),
@@ -185,9 +197,20 @@ const actions = {
     editor.measureAt([left + offsetX * scale, top + offsetY * scale]);
   },
 };
+
+/** The first tap of two can put another button under the finger. */
+function isStrayTap(control, { detail, clientX, clientY, timeStamp }) {
+  const before = lastTap;
+  lastTap = detail ? { control, at: [clientX, clientY], timeStamp } : null; // a key has no place
+  if (!before || !lastTap || before.control === control) return false;
+  return timeStamp - before.timeStamp < DOUBLE_TAP_MS && distance([before.at, lastTap.at]) < DOUBLE_TAP_PIXELS;
+}
+
 for (const [selector, act] of Object.entries(actions)) {
   for (const control of all(selector)) {
     control.onclick = (event) => {
+      if (isStrayTap(control, event)) return;
+      editor.startGesture();
       act(control, event);
       render();
     };
@@ -199,6 +222,11 @@ $("frame").oninput = () => {
   playback.show($("frame").valueAsNumber);
   render();
 };
-addEventListener("beforeunload", (event) => same(editor.view, saved) || event.preventDefault());
+$("length").onfocus = () => editor.startGesture();
+for (const type of ["pointerdown", "keydown"]) {
+  $("handles").addEventListener(type, (event) => event.repeat || editor.startGesture(), { capture: true });
+}
+guardDraft(() => !same(editor.view, saved));
+editor.reset(saved, takeDraft());
 new ResizeObserver(renderPicture).observe($("stage"));
 takePicture();

@@ -1,6 +1,6 @@
 // The settings being tried, and the ways to change them on the picture.
 
-import { centre, clamp, distance, inside, shifted, sideAfterTurn } from "./shapes.js";
+import { centre, clamp, distance, inside, same, shifted } from "./shapes.js";
 
 const BEES_ACROSS = 24; // a first guess, for the ruler
 const ZOOMED_BEES_ACROSS = 4;
@@ -10,6 +10,8 @@ export class Editor {
   ruler = null;
   zoomed = null;
   chosen = [0, 0]; // an area and its corner
+  #earlier = []; // the view before each gesture that changed it
+  #gestureIsNew = true;
 
   /** `changed` is called after each change, with the name of a handle if that should get the focus. */
   constructor(view, changed) {
@@ -22,13 +24,40 @@ export class Editor {
   }
 
   set(settings, focus) {
-    this.view = { ...this.view, ...settings };
+    const view = { ...this.view, ...settings };
+    if (this.#gestureIsNew && !same(view, this.view)) {
+      this.#earlier.push(this.view);
+      this.#gestureIsNew = false;
+    }
+    this.view = view;
     this.changed(focus);
+  }
+
+  /** All that changes until the next call, such as in one drag, is undone together. */
+  startGesture() {
+    this.#gestureIsNew = true;
+  }
+
+  get canUndo() {
+    return this.#earlier.length > 0;
+  }
+
+  undo() {
+    this.stopMeasuring();
+    [this.view, this.chosen] = [this.#earlier.pop(), [0, 0]];
+    this.changed();
+  }
+
+  /** Starts afresh from what is saved, with any edits on top. */
+  reset(saved, edits) {
+    [this.view, this.#earlier] = [saved, []];
+    this.startGesture();
+    this.set(edits);
   }
 
   handles(tool) {
     if (tool === "entrance" && this.view.entrance) {
-      return this.#ends("Line", this.view.entrance, (line) => this.#setLine(line));
+      return this.#ends("Line", this.view.entrance, (line) => distance(line) && this.set({ entrance: line }));
     }
     if (tool === "bee" && this.ruler) {
       const [whole, ...ends] = this.#ends("Ruler", this.ruler, (ruler) => this.#setRuler(ruler));
@@ -38,7 +67,7 @@ export class Editor {
   }
 
   addLine() {
-    this.set({ entrance: [this.#at(0.2, 0.3), this.#at(0.8, 0.3)], hive_side: null }, "Line");
+    this.set({ entrance: [this.#at(0.2, 0.3), this.#at(0.8, 0.3)] }, "Line");
   }
 
   addArea() {
@@ -92,11 +121,6 @@ export class Editor {
       this.#zoomTo(middle, part[2] / this.size[0]);
     }
     this.set(stretched ? { bee_length: Math.round(distance(ruler)) } : {});
-  }
-
-  #setLine(line) {
-    const { entrance, hive_side } = this.view;
-    if (distance(line)) this.set({ entrance: line, hive_side: hive_side && sideAfterTurn(entrance, hive_side, line) });
   }
 
   #setArea(area, corners, focus) {

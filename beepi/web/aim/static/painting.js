@@ -1,6 +1,6 @@
 // Draws the picture, the settings and what the counter saw. Shapes differ as well as colours.
 
-import { centre, clamp, towardsHive } from "./shapes.js";
+import { clamp } from "./shapes.js";
 
 const LINE = "#ff66ff";
 const MARKS = { moving: "#3ce63c", still: "#28aaff", rejected: "#ff4c4c" };
@@ -52,11 +52,6 @@ export function paint(canvas, { picture, size, part, view, ruler, found, marks =
   for (const line of ruler ? [] : found) stroke(path(line), LINE, view.entrance ? 1.5 : 3);
   pen.setLineDash([]);
   if (view.entrance && !ruler) stroke(path(view.entrance), LINE, 3);
-  if (view.hive_side && !ruler) {
-    const [x, y] = at(centre(view.entrance));
-    const [dx, dy] = towardsHive(view.entrance, view.hive_side);
-    label("HIVE", x + 42 * dx, y + 28 * dy);
-  }
   if (ruler) stroke(path(ruler), "#ffc933", 2);
 
   for (const [column, row, length, state] of marks) {

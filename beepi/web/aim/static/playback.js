@@ -38,9 +38,9 @@ export class Playback {
   }
 
   get figures() {
-    const { count, estimate } = this.test;
+    const { count, bee_length } = this.test;
     const passages = count.bees_in === null ? [] : [["in", count.bees_in], ["out", count.bees_out]];
-    const length = estimate ? `${Math.round(estimate)} px` : "unknown";
+    const length = bee_length ? `${Math.round(bee_length)} px` : "unknown";
     return [...passages, ["bees moving", count.moving_bees.toFixed(1)], ["bee length", length]];
   }
 
