@@ -30,7 +30,7 @@ def page() -> str:
     number = min(max(number, 1), pages)
     with read_only(config.database) as connection:
         shown = [
-            (clip, record_of_clip(connection, clip.hive, int(clip.started_at.timestamp()), clip.name))
+            (clip, record_of_clip(connection, clip.name))
             for clip in clips[(number - 1) * _PER_PAGE :][:_PER_PAGE]
         ]
     return render_template(

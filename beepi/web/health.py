@@ -1,7 +1,9 @@
 """The Health view."""
 
 import shutil
+import time
 from contextlib import suppress
+from datetime import datetime
 
 from flask import Blueprint, render_template
 
@@ -11,10 +13,22 @@ from beepi.records.queries import last_record, list_hives
 from beepi.records.reading import DatabaseError, read_only
 from beepi.service.clips import RESERVE_BYTES
 from beepi.service.locks import is_collecting
-from beepi.service.status import read_status
+from beepi.service.status import ServiceStatus, read_status
 from beepi.web.context import current_config
 
 blueprint = Blueprint("health", __name__)
+
+_LATE_SECONDS = 10
+"""Beyond the length of a capture, since the one before may still be counted."""
+
+
+def is_overdue(status: ServiceStatus) -> bool:
+    return _seconds_late(status) > current_config().camera.seconds + _LATE_SECONDS
+
+
+def _seconds_late(status: ServiceStatus) -> float:
+    due = status.next_capture_at
+    return time.time() - datetime.fromisoformat(due).timestamp() if due else 0
 
 
 @blueprint.get("/health")
@@ -34,6 +48,8 @@ def page() -> str:
     return render_template(
         "health.html",
         status=status,
+        is_due=_seconds_late(status) > 0,
+        is_overdue=is_overdue(status),
         collector=collector,
         collecting=collector and is_collecting(config.data_dir),
         is_a_box=not collector or status.running or captures,

@@ -17,10 +17,18 @@ _OFFLINE = [
 ]
 
 
-@contextmanager
-def served(config_path):
+def served(config_path, port=0):
     """Runs `beepi serve`, and gives its address without the last slash."""
-    command = [*BEEPI, "serve", "--config", str(config_path), "--port", "0"]
+    return _serving("--config", config_path, port)
+
+
+def served_database(path):
+    return _serving("--db", path, 0)
+
+
+@contextmanager
+def _serving(option, path, port):
+    command = [*BEEPI, "serve", option, str(path), "--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[4].removesuffix("/")

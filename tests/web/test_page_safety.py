@@ -131,6 +131,17 @@ def test_clips_come_in_ranges_and_nothing_else_is_served(config):
         assert {fetch(name) for name in (link, inner, gone, "other.mp4", "../beepi.toml")} == {404}
 
 
+def test_a_link_opens_its_clip_on_whatever_page_or_says_that_it_is_gone(config):
+    (folder := config.parent / "clips").mkdir()
+    names = [clip_name("a/é b", datetime(2027, 1, day, tzinfo=UTC)) for day in range(1, 24)]
+    for name in names[1:]:
+        (folder / name).touch()
+    client = create_app(config).test_client()
+    gone, kept = (client.get("/clips", query_string={"clip": name}).text for name in names[:2])
+    assert "not kept here" in gone and "not kept here" not in kept
+    assert f'autoplay src="/clips/{quote(names[1])}"' in kept and "Page 2 of 2" in kept
+
+
 def test_clips_are_paged_newest_first(config):
     (folder := config.parent / "clips").mkdir()
     for day in range(1, 24):
