@@ -40,7 +40,7 @@ WATCH = """window.drawn = new Promise((done) => addEventListener("load", functio
     if (document.querySelector("#counts[aria-busy=true]")) return setTimeout(check, 1);
     requestAnimationFrame(() => done(performance.now()));
 }))"""
-OF_THE_VIEW = re.compile(r"http.*(/counts\.json|\.(js|css|svg)$)")
+OF_THE_VIEW = re.compile(r"http.*(/counts\.json|/answer|/alerts\?|\.(js|css|svg)$)")
 
 
 def build(folder: Path) -> Path:
@@ -70,6 +70,7 @@ def draw(browser: Any, address: str) -> tuple[float, list[str]]:
         for _ in range(LOADS):
             tab.goto(address)
             times.append(tab.evaluate("window.drawn"))
+        tab.wait_for_load_state("networkidle", timeout=0)  # until the alerts have been worked out
         asked = tab.evaluate("performance.getEntries().map((entry) => entry.name)")
     # Not the camera's picture, which takes as long as the camera does.
     return statistics.median(times), list({url for url in asked if OF_THE_VIEW.match(url)} | {address})
@@ -95,6 +96,10 @@ def main() -> None:
         served(build(Path(folder))) as address,
         launched() as browser,
     ):
+        start = time.perf_counter()
+        while urlopen(f"{address}/answer").status == 202:
+            time.sleep(0.3)
+        print(f"The first answer after a start took {time.perf_counter() - start:.1f} s")
         for name, path in views.items():
             drawn_ms, requests = draw(browser, address + path)
             ms, kb = fetch(requests)

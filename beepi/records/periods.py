@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime, tzinfo
 
-from beepi.records.queries import COUNTED, MEAN_MOVING, PASSAGE_FOOTAGE
+from beepi.records.queries import COUNTED, MEAN_MOVING, PASSAGE_FOOTAGE, SIMULATED
 from beepi.records.selection import BATCH, Selection, bound
 
 _QUARTER = 900  # every zone's offset, and every change of it, is a whole number of these
@@ -23,7 +23,7 @@ _FIGURES = {
     **{key: f"sum({key})" for key in ("motions", "upward", "downward", "lateral", "bees_in", "bees_out")},
     "passage_seconds": f"round({PASSAGE_FOOTAGE}, 3)",
     "clock_not_set": "sum(clock_synced IS 0)",
-    "simulated": "sum(source = 'simulated')",
+    "simulated": f"sum({SIMULATED})",
     "models": "group_concat(DISTINCT model) FILTER (WHERE motions NOT NULL)",
     "fps_guessed": "count(motions) FILTER (WHERE fps_guessed)",
     "revisions": "group_concat(DISTINCT revision) FILTER (WHERE motions NOT NULL)",

@@ -1,9 +1,10 @@
 """One capture of the simulated hive, with files left to look at."""
 
 import shutil
+import time
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from beepi.config.camera import SIMULATED
@@ -14,7 +15,7 @@ from beepi.counting.outputs import Outputs
 from beepi.errors import OutputError
 from beepi.records.queries import list_hives
 from beepi.records.reading import read_only
-from beepi.records.record import Record
+from beepi.records.record import Origin, Record
 from beepi.records.store import Store
 from beepi.service.capture import Capturer
 from beepi.service.clips import clip_name
@@ -23,7 +24,7 @@ from beepi.service.orders import Capture, Order, capture_settings
 from beepi.service.record_writer import RecordWriter
 from beepi.sources.simulated import BEE_LENGTH, ENTRANCE, SimulatedHive, Truth
 from beepi.system.files import os_errors, staged, write_whole
-from beepi.tools.demo_history import write_history
+from beepi.tools.demo_history import in_daylight, last_swarm, write_history
 from beepi.vision.view import View
 
 _CONFIG = f"""# The demo's box. Try: beepi serve, beepi run or beepi status, with --config and this file.
@@ -77,7 +78,7 @@ def run_demo(folder: Path, seconds: float, seed: int) -> DemoResult:
         write_mp4(draft, (frame.to_bgr() for frame in stream.frames), stream.size, stream.fps)
     with os_errors(folder), closing(RecordWriter(config)) as record_writer:
         counting = _DemoCounting(config, hive, Outputs(annotate=annotated), clip, seed)
-        record = Capturer(config, counting, record_writer).capture()
+        record = _DaytimeCapturer(config, counting, record_writer).capture()
         if not (
             config_path := folder / "beepi.toml"
         ).exists():  # it may hold what someone saved from the page
@@ -85,6 +86,13 @@ def run_demo(folder: Path, seconds: float, seed: int) -> DemoResult:
     if record.status == "failed":
         raise OutputError(record.reason)
     return DemoResult(record, hive.truth(), config.database, annotated, clip, config_path)
+
+
+class _DaytimeCapturer(Capturer):
+    """Bees that flew at night would spoil the made-up day."""
+
+    def _origin(self, when: float) -> Origin:
+        return super()._origin(in_daylight(when))
 
 
 class _DemoCounting(Counting):
@@ -95,11 +103,14 @@ class _DemoCounting(Counting):
         self._config, self._clip, self._seed = config, clip, seed
 
     def capture(self, order: Order) -> Capture:
-        capture, config = super().capture(order), self._config
-        started_at = datetime.fromisoformat(order.started_at)
-        with Store(config.database) as store:  # before the capture's row, which must be the latest
-            write_history(store, capture.measurement, started_at, self._seed)
-        kept = clip_name(config.hive, started_at)
-        config.clips_dir.mkdir(exist_ok=True)
-        shutil.copyfile(self._clip, config.clips_dir / kept)
-        return capture._replace(clip=kept)
+        capture, now = super().capture(order), time.time()
+        swarm_clip = self._keep_clip(datetime.fromtimestamp(last_swarm(now), UTC))
+        with Store(self._config.database) as store:  # before the capture's row, which must be the latest
+            write_history(store, capture.measurement, now, swarm_clip, self._seed)
+        return capture._replace(clip=self._keep_clip(datetime.fromisoformat(order.started_at)))
+
+    def _keep_clip(self, started_at: datetime) -> str:
+        name = clip_name(self._config.hive, started_at)
+        self._config.clips_dir.mkdir(exist_ok=True)
+        shutil.copyfile(self._clip, self._config.clips_dir / name)
+        return name

@@ -5,7 +5,6 @@ import random
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 
 from beepi.config.schedule import DAY, HOUR
 from beepi.records.record import Measurement, Record
@@ -17,20 +16,37 @@ _MISTED = "the picture is misted or far out of focus: wipe the lens, and focus o
 _STRENGTHS = {"demo": 7.0, "demo-meadow": 10.0, "demo-orchard": 3.5}
 _ID = "simulated-history-"
 _DAWN, _DUSK = 5, 21
+_FLYING, _SWARM_HOUR = (9, 19), 12.25
 
 
-def write_history(store: Store, latest: Measurement, until: datetime, seed: int) -> None:
+def in_daylight(when: float) -> float:
+    """That time if bees fly then, or else the same minute of the last evening."""
+    while not _FLYING[0] <= _day_and_hour(int(when))[1] < _FLYING[1]:
+        when -= HOUR
+    return when
+
+
+def last_swarm(now: float) -> int:
+    when = int(now) // _EVERY * _EVERY
+    while _day_and_hour(when)[1] != _SWARM_HOUR:
+        when -= _EVERY
+    return when
+
+
+def write_history(store: Store, latest: Measurement, until: float, swarm_clip: str, seed: int) -> None:
     """It has the settings of `latest`, and replaces the history of an earlier run."""
     store.delete_simulated(_ID)
     records = [record for hive in _STRENGTHS for record in _history(hive, latest, until, seed)]
+    swarm = f"{_ID}demo-{last_swarm(until)}"
+    records = [_swarming(record, swarm_clip) if record.id == swarm else record for record in records]
     store.add_all(sorted(records, key=lambda record: str(record.started_at)))
 
 
-def _history(hive: str, latest: Measurement, until: datetime, seed: int) -> Iterator[Record]:
-    now = int(until.timestamp()) // _EVERY * _EVERY
+def _history(hive: str, latest: Measurement, until: float, seed: int) -> Iterator[Record]:
+    now = int(until) // _EVERY * _EVERY
     chance = random.Random(f"{seed} {hive}")
     alike: tuple[str, ...] = "model", "model_sha256", "tier1", "width", "height", "mask"
-    alike += "entrance", "entrance_from", "hive_side"
+    alike += "entrance", "entrance_from", "hive_side", "view", "revision"
     blank = Record(
         hive=hive,
         source="simulated",
@@ -57,7 +73,8 @@ def _history(hive: str, latest: Measurement, until: datetime, seed: int) -> Iter
             yield replace(record, status="blind", reason=_MISTED)
         elif _DAWN <= hour < _DUSK:
             weather = random.Random(f"{seed} {day}").uniform(0.65, 1.15)
-            yield _flying(record, _STRENGTHS[hive] * weather * chance.gauss(1, 0.08), hour, chance)
+            health = 0.05 if hive == "demo-orchard" and when > now - 2 * DAY else 1
+            yield _flying(record, _STRENGTHS[hive] * health * weather * chance.gauss(1, 0.08), hour, chance)
         else:
             yield replace(record, status="dark", reason="too dark")
 
@@ -65,6 +82,10 @@ def _history(hive: str, latest: Measurement, until: datetime, seed: int) -> Iter
 def _day_and_hour(when: int) -> tuple[int, float]:
     day, seconds = divmod(when + time.localtime(when).tm_gmtoff, DAY)
     return day, seconds / HOUR
+
+
+def _swarming(record: Record, clip: str) -> Record:
+    return replace(record, moving_bees=18.0, bees_in=12, bees_out=160, clip=clip)
 
 
 def _flying(record: Record, strength: float, hour: float, chance: random.Random) -> Record:

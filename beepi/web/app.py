@@ -8,7 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from beepi.config.file import load_config
 from beepi.errors import BeepiError, UsageError
-from beepi.web import aim, clips, counts, health, login, safety
+from beepi.web import aim, answer, clips, counts, health, login, safety
 
 LARGEST_REQUEST_BYTES = 100_000
 
@@ -18,7 +18,7 @@ def create_app(config_path: Path, password: str | None = None) -> Flask:
     safety.protect(app, load_config(config_path).web.names, shared=bool(password))
     if password:
         login.require(app, password)
-    for view in (counts, health, aim, clips):
+    for view in (counts, answer, health, aim, clips):
         app.register_blueprint(view.blueprint)
     return app
 
@@ -27,7 +27,8 @@ def create_archive_app(database: Path) -> Flask:
     """Only the counts: the other views are about a box."""
     app = _new_app(BEEPI_DATABASE=database.absolute())
     safety.protect(app, [], shared=False)
-    app.register_blueprint(counts.blueprint)
+    for view in (counts, answer):
+        app.register_blueprint(view.blueprint)
     return app
 
 

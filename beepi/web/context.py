@@ -15,6 +15,11 @@ def current_database() -> Path:
     return current_app.config.get("BEEPI_DATABASE") or current_config().database
 
 
+def box_config() -> Config | None:
+    """None where only a database is served."""
+    return None if "BEEPI_DATABASE" in current_app.config else current_config()
+
+
 def current_config() -> Config:
     """Read once for each request, so an edit shows at once. A bad file raises ConfigError."""
     if "config" not in g:

@@ -1,34 +1,52 @@
 """The Counts view. The browser knows the reader's zone, so it asks for spans and places them in days."""
 
 import json
+import sqlite3
+import time
 from itertools import chain
 from typing import Any
+from urllib.parse import quote
 
-from flask import Blueprint, Response, abort, current_app, render_template, request
+from flask import Blueprint, Response, abort, render_template, request
 
 from beepi.records.export import csv_pieces
-from beepi.records.queries import KIND, Group, grouped, list_hives
+from beepi.records.queries import KIND, Group, grouped, last_counted_at, list_hives, untimed_records
 from beepi.records.reading import read_only
 from beepi.records.selection import Selection
-from beepi.web.context import current_config, current_database
+from beepi.web.context import box_config, current_database
 
 blueprint = Blueprint("counts", __name__)
 
 _LAST_TIME = 253_402_300_799  # the end of the year 9999
 _MOST_STEPS, _LONGEST_STEP = 5000, 3600
+_MOST_UNTIMED = 100
 
 
 @blueprint.get("/")
 def page() -> str:
-    own = None if "BEEPI_DATABASE" in current_app.config else current_config().hive
     with read_only(current_database()) as connection:
-        hives = [hive._asdict() | {"name": hive.name or ""} for hive in list_hives(connection)]
-    return render_template("counts.html", hives=hives, own=own)
+        hives = charted_hives(connection)
+    return render_template("counts.html", hives=hives, own=(config := box_config()) and config.hive)
+
+
+def charted_hives(connection: sqlite3.Connection) -> list[dict[str, Any]]:
+    soon = int(time.time()) + 1
+    return [
+        hive._asdict() | {"name": hive.name or "", "counted_at": last_counted_at(connection, hive.name, soon)}
+        for hive in list_hives(connection)
+    ]
+
+
+@blueprint.get("/untimed")
+def untimed() -> str:
+    with read_only(current_database()) as connection:
+        records = untimed_records(connection, request.args.get("hive") or None, _MOST_UNTIMED)
+    return render_template("untimed.html", records=records)
 
 
 @blueprint.get("/counts.json")
 def series() -> list[dict[str, Any]]:
-    (start, end), step = _span(), request.args.get("step", 0, int)
+    (start, end), step = asked_span(), request.args.get("step", 0, int)
     hives = request.args.getlist("hive")
     if not 0 < step <= _LONGEST_STEP or len(hives) * (end - start) / step > _MOST_STEPS:
         abort(400, f"Ask for at most {_MOST_STEPS} steps, of 1 to {_LONGEST_STEP} seconds.")
@@ -38,18 +56,20 @@ def series() -> list[dict[str, Any]]:
 
 @blueprint.get("/counts.csv")
 def download() -> Response:
-    database, span = current_database(), _span() if "from" in request.args else None
+    database, span = current_database(), asked_span() if "from" in request.args else None
     with read_only(database) as connection:
         hives = request.args.getlist("hive") or [hive.name or "" for hive in list_hives(connection)]
     rows = Selection(database, [hive or None for hive in hives], span).rows()
+    whose = (hives[0] or "unnamed") if len(hives) == 1 else f"{database.stem}-all-hives"
+    name = "-".join(filter(None, [whose, request.args.get("days"), "counts.csv"]))
     return Response(
         chain(["\ufeff"], csv_pieces(rows)),  # without the mark, Excel garbles accents
         mimetype="text/csv",
-        headers={"Content-Disposition": "attachment; filename=beepi-counts.csv"},
+        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"},
     )
 
 
-def _span() -> tuple[int, int]:
+def asked_span() -> tuple[int, int]:
     start, end = (request.args.get(key, type=int) for key in ("from", "to"))
     if start is None or end is None or not -_LAST_TIME // 10 < start < end <= _LAST_TIME:
         abort(400, "Give from and to in Unix seconds, the earlier first.")
@@ -59,12 +79,5 @@ def _span() -> tuple[int, int]:
 def _packed(groups: list[Group], start: int) -> dict[str, Any]:
     """What repeats from row to row is sent once, as a kind. static/series.js unpacks it."""
     kinds: dict[str, int] = {}
-    rows = [
-        (at - start, kinds.setdefault(kind, len(kinds)), captures, *map(_short, figures))
-        for at, captures, *figures, kind in groups
-    ]
+    rows = [(at - start, kinds.setdefault(kind, len(kinds)), *figures) for at, _, *figures, kind in groups]
     return {"kinds": [dict(zip(KIND, json.loads(kind), strict=True)) for kind in kinds], "rows": rows}
-
-
-def _short(figure: float | None) -> float | None:
-    return figure and round(figure * 1000) / 1000  # round(figure, 3) goes through text, and is slower

@@ -1,6 +1,9 @@
+import json
 import os
 import pty
 import subprocess
+import time
+from datetime import datetime, timedelta
 from urllib.request import urlopen
 
 from support.command import BEEPI, beepi, database_rows
@@ -22,11 +25,27 @@ def test_the_demo_owns_up_leaves_its_files_and_can_run_again(tmp_path):
         "clips",
         "unsaved",
         "hive.mp4",
+        "latest.jpg",
     }
     assert sizes[1] == sizes[0] + 1
     assert ({row["source"] for row in rows}, len({row["hive"] for row in rows})) == ({"simulated"}, 3)
     assert rows[-1]["motions"] > 0 and (folder / "clips" / rows[-1]["clip"]).exists()
     assert load_config(folder / "beepi.toml").view.build().entrance
+
+
+def test_at_night_the_demo_has_a_daytime_capture_and_its_alerts(tmp_path, monkeypatch):
+    east = (2 - time.gmtime().tm_hour + 12) % 24 - 12  # a zone where it is past two at night
+    monkeypatch.setenv("TZ", f"NIGHT{-east:+d}")
+    assert beepi("demo", "--seconds", 1, cwd=tmp_path).returncode == 0
+    rows = database_rows(database := tmp_path / "demo" / "beepi.db")
+    counted = [datetime.fromisoformat(row["started_at"]) for row in rows if row["moving_bees"] is not None]
+    assert {(at + timedelta(hours=east)).hour for at in counted} == set(range(5, 21))
+    alerts = list(map(json.loads, beepi("alerts", "--db", database, "--json").stdout.splitlines()))
+    assert [(one["hive"], one["kind"]) for one in alerts if not one["ended_at"]] == [
+        ("demo-orchard", "quiet")
+    ]
+    [swarm] = [alert for alert in alerts if alert["kind"] == "surge"]
+    assert (database.parent / "clips" / swarm["clip"]).exists()
 
 
 def test_on_a_terminal_the_demo_serves_its_page(tmp_path):

@@ -41,7 +41,13 @@ def test_groups_keep_failures_apart_and_bring_the_capture_before(tmp_path):
     ]
     with read_only(stored(tmp_path, records)) as connection:
         groups = grouped(connection, None, 100, 300, 100)
-    assert [group[:3] for group in groups] == [(50, 1, 8), (100, 2, 2), (110, 1, None), (200, 1, 0)]
+    assert [group[:3] for group in groups] == [
+        (50, 1, 8),
+        (100, 1, 1),
+        (110, 1, None),
+        (199, 1, 3),
+        (200, 1, 0),
+    ]
 
 
 def test_summaries_weigh_by_footage_and_mark_guesses_and_revisions(tmp_path):

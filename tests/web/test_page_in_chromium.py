@@ -58,7 +58,7 @@ def test_a_day_is_read_by_keyboard_in_the_readers_zone(chromium, address):
     with opened(chromium, timezone_id="Europe/Berlin") as page:
         page.goto(address)
         expect(page.locator("#headline")).to_contain_text("27 Oct 2024: busier than usual")
-        expect(page.locator("#notices")).to_have_text("Nothing has been recorded since 27 Oct 2024, 23:45.")
+        expect(page.locator("#notices")).to_have_text("Nothing has been counted since 27 Oct 2024, 23:45.")
         expect(page.locator("#day-events li")).to_have_text(
             [
                 "12:00\u201313:00 Failed: the box was off; no capture until 27 Oct 2024, 13:00",
@@ -97,7 +97,7 @@ def test_a_phone_reads_by_touch_and_nothing_overflows(chromium, address):
 def test_odd_hives_stay_text_and_zero_is_not_missing(page, address):
     page.goto(address)
     expect(page.locator("#fleet .muted")).to_have_text(
-        ["average 0.0, simulated", "no counts", "average 6.0", "no counts"]
+        ["average 0.0, at other times, simulated", "no counts", "average 6.0", "no counts"]
     )
     page.get_by_role("button", name=SCRIPT).click()
     expect(page.locator("#notices")).to_contain_text("These bees are simulated.")

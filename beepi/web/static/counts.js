@@ -1,31 +1,57 @@
 // Chooses the hive, the day and the season, fetches them, and keeps the choice in the address.
 
+import { fetchAlerts, fetchElements, followAnswer } from "./answer.js";
 import { showDay, showFleet } from "./day.js";
 import { $, draw, html } from "./drawing.js";
 import { showSeason } from "./season.js";
 import { STEP, fetchRows } from "./series.js";
 import { HOUR, dayOf, isoDay, momentText, now, parse } from "./times.js";
 
-const SEASON_DAYS = 183, LEAST_SEASON_DAYS = 14, FLEET_PAGE = 24, REFRESH_MS = 300_000;
+const SEASON_DAYS = 183, LEAST_SEASON_DAYS = 14, FLEET_PAGE = 24, REFRESH_SECONDS = 300;
 
 const root = $("counts");
-const hives = JSON.parse(root.dataset.hives).map(({ name, first_at, last_at, untimed }) => (
-  { name, untimed, first: parse(first_at), last: parse(last_at) }
+const readHives = (list) => list.map(({ name, first_at, last_at, counted_at, untimed }) => (
+  { name, untimed, first: parse(first_at), last: parse(last_at), counted: parse(counted_at) }
 ));
+const hives = readHives(JSON.parse(root.dataset.hives));
 const named = (name) => hives.find((hive) => hive.name === name);
 const readDay = (text) => (/^(19[7-9]|2\d\d)\d-/.test(text) && parse(`${text}T00:00`)) || null;
 
-const asked = new URLSearchParams(location.search);
-let hive = named(asked.get("hive")) ?? named(root.dataset.own) ?? hives.find((hive) => hive.last) ?? hives[0];
-let chosenDay = readDay(asked.get("day")); // null follows the latest
-let seasonEnd = null; // its last day
-let fleetStart = Math.floor(hives.indexOf(hive) / FLEET_PAGE) * FLEET_PAGE;
-let request = 0;
+let hive, fleetStart;
+let chosenDay; // null follows the latest
+let seasonEnd; // its last day
+let request = 0, shownAt = now();
 let redraw = () => {};
 
 // A wrong clock can leave records in the future.
-const latestDay = () => dayOf(hive.first > now() ? hive.last : Math.min(hive.last, now()));
+const lastDay = () => dayOf(hive.first > now() ? hive.last : Math.min(hive.last, now()));
+const latestDay = () => (hive.counted ? dayOf(hive.counted) : lastDay());
 const shownDay = () => chosenDay ?? latestDay();
+
+function followAddress() {
+  const asked = new URLSearchParams(location.search);
+  const freshest = hives.reduce((best, one) => ((one.counted || 0) > (best.counted || 0) ? one : best));
+  hive = named(asked.get("hive")) ?? named(root.dataset.own || null) ?? freshest;
+  [chosenDay, seasonEnd] = [readDay(asked.get("day")), null];
+  fleetStart = Math.floor(hives.indexOf(hive) / FLEET_PAGE) * FLEET_PAGE;
+  show();
+}
+
+// Each choice is a step that Back undoes.
+function go(name, day) {
+  const address = `?${new URLSearchParams({ hive: name, ...(day && { day: isoDay(day) }) })}`;
+  if (address !== location.search) history.pushState(null, "", address);
+  followAddress();
+}
+
+async function showUntimed() {
+  const { name, untimed } = hive;
+  $("with-untimed").hidden = !untimed;
+  const items = untimed ? await fetchElements(`/untimed?${new URLSearchParams({ hive: name })}`) : [];
+  if (name !== hive.name) return;
+  $("untimed").replaceChildren(...items);
+  $("with-untimed").firstChild.textContent = `Records with no time${items.length < untimed ? `: the first ${items.length}` : ""}`;
+}
 
 function showNotices(...texts) {
   $("notices").replaceChildren(...texts.filter(Boolean).map((text) => html("p", "notice", text)));
@@ -34,11 +60,12 @@ function showNotices(...texts) {
 async function show() {
   const mine = ++request;
   const link = (id, span) => ($(id).href = `/counts.csv?${new URLSearchParams({ hive: hive.name, ...span })}`);
-  const untimed = hive.untimed && `Records with no time cannot be charted: ${hive.untimed}. This hive's CSV has them.`;
+  const untimed = hive.untimed && `Records with no time cannot be charted: ${hive.untimed}. They are listed below.`;
   const timed = !Number.isNaN(hive.last);
   $("hive").value = hive.name;
   link("csv-hive");
-  history.replaceState(null, "", `?${new URLSearchParams({ hive: hive.name, ...(chosenDay && { day: isoDay(chosenDay) }) })}`);
+  shownAt = now();
+  showUntimed().catch(() => {}); // the answer tells of a box that is away
   for (const part of document.querySelectorAll("[data-timed]")) part.hidden = !timed;
   root.ariaBusy = timed;
   if (!timed) return showNotices(untimed);
@@ -50,76 +77,78 @@ async function show() {
   const fleet = $("fleet") ? hives.slice(fleetStart, fleetStart + FLEET_PAGE).map(({ name }) => name) : [];
   if (document.activeElement !== $("date")) $("date").value = isoDay(day);
   $("season-before").disabled = from <= hive.first;
-  $("season-after").disabled = last >= latestDay();
-  link("csv-day", { from: day, to: dayOf(day, 1) });
-  link("csv-season", { from, to });
+  $("season-after").disabled = last >= lastDay();
+  link("csv-day", { from: day, to: dayOf(day, 1), days: isoDay(day) });
+  link("csv-season", { from, to, days: `${isoDay(from)}-to-${isoDay(last)}` });
   try {
-    // Each part is drawn as it arrives.
-    const painters = [];
+    // Each part is drawn as it arrives, and again with its alerts, which can take longer.
+    const current = () => mine === request;
+    const painters = [], alerts = { season: [], day: [] };
     async function load(names, start, end, step, paint) {
       const rowsOfEach = await fetchRows(names, start, end, step);
       painters.push(() => paint(rowsOfEach));
-      if (mine === request) paint(rowsOfEach);
+      if (current()) paint(rowsOfEach);
       return rowsOfEach[0];
     }
     const [season, week] = await Promise.all([
-      load([hive.name], from, to, HOUR, ([rows]) => showSeason(rows, from, to, day, openDay)),
-      load([hive.name], dayOf(day, -7), dayOf(day, 1), STEP, ([rows]) => showDay(rows, day)),
-      fleet.length && load(fleet, day, dayOf(day, 1), STEP, (rows) => showFleet(fleet, rows, day, hive.name, openHive)),
+      load([hive.name], from, to, HOUR, ([rows]) => showSeason(rows, alerts.season, from, to, day, openDay)),
+      load([hive.name], dayOf(day, -7), dayOf(day, 1), STEP, ([rows]) => showDay(rows, alerts.day, day)),
+      fleet.length && load([...fleet, hive.name], day, dayOf(day, 1), STEP, (rows) => showFleet(fleet, rows, day, hive.name, openHive)),
     ]);
-    if (mine !== request) return;
+    if (!current()) return;
     const simulated = (rows, start) => rows.some((row) => row.at >= start && row.kind.simulated);
     showNotices(
       simulated(week, day) ? "These bees are simulated." : simulated(season, from) && "This season includes simulated bees.",
       season.some((row) => row.at >= from && row.kind.fps_guessed) && "Some counts rest on a guessed frame rate.",
-      !chosenDay && day < dayOf(now()) && `Nothing has been recorded since ${momentText(hive.last)}.`,
+      !chosenDay && day < dayOf(now()) && hive.counted && `Nothing has been counted since ${momentText(hive.counted)}.`,
       untimed,
     );
     redraw = () => painters.forEach((paint) => paint());
+    root.ariaBusy = false;
+    alerts.season = await fetchAlerts(hive.name, from, to, current);
+    alerts.day = await fetchAlerts(hive.name, day, dayOf(day, 1), current);
+    if (current() && alerts.season.length + alerts.day.length) redraw();
   } catch (error) {
     if (mine !== request) return;
     showNotices(`The counts could not be fetched, so the charts are out of date. ${error.message}`);
+    [root.ariaBusy, shownAt] = [false, 0];
   }
-  root.ariaBusy = false;
 }
 
 // Seasons are counted back from the latest day, so that each day has one.
 function seasonAround(day) {
-  const back = Math.floor(Math.round((latestDay() - day) / (24 * HOUR)) / SEASON_DAYS);
-  return back < 0 ? day : dayOf(latestDay(), -back * SEASON_DAYS);
+  const back = Math.floor(Math.round((lastDay() - day) / (24 * HOUR)) / SEASON_DAYS);
+  return back < 0 ? day : dayOf(lastDay(), -back * SEASON_DAYS);
 }
 
-function setDay(day) {
-  [chosenDay, seasonEnd] = [day, null];
-  show();
-}
-
-function openDay(day) {
-  setDay(day);
-  $("hive").scrollIntoView({ block: "nearest" });
+function openDay(day, name = hive.name) {
+  go(name, day);
+  $("hive").scrollIntoView();
 }
 
 function openHive(name) {
   const day = shownDay();
-  hive = named(name);
-  openDay(day === latestDay() ? null : day);
+  openDay(day === dayOf(named(name).counted) ? null : day, name);
 }
 
 function moveSeason(way) {
-  seasonEnd = Math.min(dayOf(seasonEnd, way * SEASON_DAYS), latestDay());
+  seasonEnd = Math.min(dayOf(seasonEnd, way * SEASON_DAYS), lastDay());
   show();
 }
 
-$("hive").onchange = () => {
-  hive = named($("hive").value);
-  setDay(chosenDay);
-};
-$("date").onchange = () => readDay($("date").value) && setDay(readDay($("date").value));
-$("day-before").onclick = () => setDay(dayOf(shownDay(), -1));
-$("day-after").onclick = () => setDay(dayOf(shownDay(), 1));
-$("latest").onclick = () => location.assign(`?${new URLSearchParams({ hive: hive.name })}`);
+$("hive").onchange = () => go($("hive").value, chosenDay);
+$("date").onchange = () => readDay($("date").value) && go(hive.name, readDay($("date").value));
+$("day-before").onclick = () => go(hive.name, dayOf(shownDay(), -1));
+$("day-after").onclick = () => go(hive.name, dayOf(shownDay(), 1));
+$("latest").onclick = () => go(hive.name, null);
 $("season-before").onclick = () => moveSeason(-1);
 $("season-after").onclick = () => moveSeason(1);
+addEventListener("popstate", followAddress);
+addEventListener("click", (event) => {
+  if (!event.target.matches("a[data-at]")) return;
+  event.preventDefault();
+  openDay(dayOf(+event.target.dataset.at), event.target.dataset.hive);
+});
 if (hives.length > FLEET_PAGE) {
   $("more-hives").hidden = false;
   $("more-hives").onclick = () => {
@@ -136,10 +165,13 @@ for (const id of ["hatch", "plain-hatch"]) {
 
 let width = root.clientWidth;
 addEventListener("resize", () => width !== (width = root.clientWidth) && redraw());
-// A page left open follows the counts, but stays as it is while the box cannot be reached.
-setInterval(async () => {
-  if (document.hidden || chosenDay) return;
-  if ((await fetch("/", { method: "HEAD" }).catch(() => null))?.ok) location.reload();
-}, REFRESH_MS);
-show();
+// A page left open follows the counts.
+followAnswer((list) => {
+  const fresh = readHives(list), dayBefore = lastDay();
+  if (fresh.length !== hives.length || !fresh.every(({ name }) => named(name))) return location.reload();
+  for (const one of fresh) Object.assign(named(one.name), one);
+  if (seasonEnd === dayBefore) seasonEnd = lastDay();
+  if (now() > shownAt + REFRESH_SECONDS) show();
+});
+followAddress();
 $("zone").textContent = new Intl.DateTimeFormat().resolvedOptions().timeZone;

@@ -1,18 +1,18 @@
 // One day: its headline, moving bees against the usual range, passages, and the hives side by side.
 
-import { $, clamp, draw, frame, html, listEvents, listen, markChanges, roundStep, scale } from "./drawing.js";
-import { STEP, addReach, cautions, counted, figure, findChanges, findGaps, mean, usualRange } from "./series.js";
+import { $, clamp, draw, frame, html, listEvents, listen, markAlerts, markChanges, roundStep, scale } from "./drawing.js";
+import { STEP, addReach, cautions, compare, counted, figure, findChanges, findGaps, mean, usualRange } from "./series.js";
 import { HOUR, clockText, dayOf, dayText, hourOf, now } from "./times.js";
 
 // `rows` start a week before the day.
-export function showDay(rows, from) {
+export function showDay(rows, alerts, from) {
   const to = dayOf(from, 1);
-  const points = addReach(rows, STEP).filter((row) => counted(row) && row.at >= from);
+  const points = addReach(rows).filter((row) => counted(row) && row.at >= from);
   const simulated = (points.at(-1) ?? rows.at(-1))?.kind.simulated;
   const week = dayOf(from, -7);
   const earlier = rows.filter((row) => row.at >= week && row.at < from && row.kind.simulated === simulated);
   const usual = usualRange(earlier.filter(counted));
-  const day = { from, to, rows, points, usual, gaps: findGaps(rows, from, to), changes: findChanges(rows, from) };
+  const day = { from, to, rows, points, usual, alerts, gaps: findGaps(rows, from, to), changes: findChanges(rows, from) };
 
   showHeadline(day, findChanges(rows, week).length > 0);
   showMoving(day);
@@ -20,12 +20,15 @@ export function showDay(rows, from) {
   $("with-passages").hidden = !passages.length;
   $("without-passages").hidden = passages.length > 0 || !points.length;
   if (passages.length) showPassages({ ...day, points: passages });
+  $("day-alerts").replaceChildren(...alerts.map(({ item }) => item));
   const gaps = day.gaps.filter((gap) => gap.type !== "dark").map((gap) => [gap.start, spanText(gap), gap.reason]);
   const changes = day.changes.map((change) => [change.at, clockText(change.at), change.text]);
   listEvents($("day-events"), [...gaps, ...changes].sort((a, b) => a[0] - b[0]).map((event) => event.slice(1)));
 }
 
-const spanText = ({ start, end }) => `${clockText(start)}–${clockText(end)}`;
+const spanText = ({ start, end }) => [...new Set([clockText(start), clockText(end)])].join("–");
+// One capture is thinner than a pixel.
+const across = (x, start, end) => ({ x: x(start), width: Math.max(3, x(end) - x(start)) });
 
 function showHeadline({ from, points, usual }, changed) {
   const compared = points.map((point) => ({ ...point, ...usual(point.at) })).filter((point) => "low" in point);
@@ -83,14 +86,14 @@ function showPassages(day) {
   readable($("passages"), plot, day, (point) => `${figure(point.beesIn)} in and ${figure(point.beesOut)} out per minute`);
 }
 
-function axes(chart, { from, to, gaps }, least, most, lines) {
+function axes(chart, { from, to, gaps, alerts }, least, most, lines) {
   const plot = frame(chart);
   const { svg, left, right, top, bottom } = plot;
   const step = roundStep(most / lines);
   const x = scale(from, to, left, right);
   const y = scale(least * 1.05, most * 1.05, bottom, top);
   for (const { start, end, type } of gaps) {
-    draw(svg, "rect", { class: type, x: x(start), width: x(end) - x(start), y: top, height: bottom - top });
+    draw(svg, "rect", { class: type, ...across(x, start, end), y: top, height: bottom - top });
     if (type !== "dark" || x(end) - x(start) < 40) continue;
     draw(svg, "text", { x: x((start + end) / 2), y: top + 16, "text-anchor": "middle" }, "dark");
   }
@@ -103,6 +106,7 @@ function axes(chart, { from, to, gaps }, least, most, lines) {
     if (hourOf(at) % (right - left > 600 ? 3 : 6)) continue;
     draw(svg, "text", { x: x(at), y: bottom + 16, "text-anchor": "middle" }, clockText(at));
   }
+  markAlerts(plot, alerts, from, Math.min(to, now()), x);
   return { ...plot, x, y };
 }
 
@@ -134,24 +138,33 @@ function readable(chart, { svg, x, top, bottom }, { points, gaps }, describe) {
     const notes = [...cautions([point]), clock_synced === 0 && "clock not set", status === "partial" && `partial: ${reason}`];
     readout.textContent = [`${clockText(start)}: ${describe(point)}`, ...notes.filter(Boolean)].join(" · ");
   }
-  function nearest(across) {
-    const distances = stops.map(({ start, end }) => Math.max(x(start) - across, across - x(end), 0));
+  function nearest(place) {
+    const distances = stops.map(({ start, end }) => Math.max(x(start) - place, place - x(end), 0));
     choose(distances.indexOf(Math.min(...distances)));
   }
   listen(chart, nearest, (dx) => choose(index + dx));
 }
 
+function beside(points, chosenPoints, chosen) {
+  const both = compare(points, chosenPoints)?.map(figure);
+  if (both) return `${both[0]} against ${both[1]} for ${chosen || "Unnamed"}`;
+  return `average ${figure(mean(points))}, at other times`;
+}
+
+// `rowsOfEach` ends with those of the chosen hive, which may be on another page.
 export function showFleet(hives, rowsOfEach, from, chosen, choose) {
   const days = rowsOfEach.map((rows) => rows.filter((row) => counted(row) && row.at >= from));
+  const own = days.pop();
   const y = scale(0, Math.max(1, ...days.flat().map((point) => point.moving)), 61, 3);
   const x = scale(from, dayOf(from, 1), 0, 240);
   const cards = hives.map((hive, i) => {
-    const note = days[i].length ? `average ${figure(mean(days[i]))}` : "no counts";
+    let note = "no counts";
+    if (days[i].length) note = hive === chosen || !own.length ? `average ${figure(mean(days[i]))}` : beside(days[i], own, chosen);
     const notes = [note, ...cautions(days[i], days.flat())].join(", ");
     const card = html("button", "", html("b", "", hive || "Unnamed"), html("span", "muted", notes));
     const svg = draw(card, "svg", { viewBox: "0 0 240 64", preserveAspectRatio: "none", "aria-hidden": true });
-    for (const { start, end, type } of findGaps(addReach(rowsOfEach[i], STEP), from, dayOf(from, 1))) {
-      draw(svg, "rect", { class: type, x: x(start), width: x(end) - x(start), height: 64 });
+    for (const { start, end, type } of findGaps(addReach(rowsOfEach[i]), from, dayOf(from, 1))) {
+      draw(svg, "rect", { class: type, ...across(x, start, end), height: 64 });
     }
     draw(svg, "path", { class: "rule", d: "M0,61H240" });
     drawLine(svg, rowsOfEach[i], from, x, y);

@@ -42,6 +42,15 @@ export function markChanges({ svg, left, right, top, bottom }, changes, x) {
   }
 }
 
+// A flag where each alert began, and a bar along the top while it lasted.
+export function markAlerts({ svg, top, bottom }, alerts, from, to, x) {
+  for (const { start, end, text } of alerts) {
+    const [left, right] = [Math.max(start, from), Math.min(end, to)].map(x);
+    const flag = start >= from ? `M${left},${bottom}V${top}m0,6l-5,-9h10z` : "";
+    draw(draw(svg, "path", { class: "alerted", d: `M${left},${top}H${Math.max(left, right)}${flag}` }), "title", {}, text);
+  }
+}
+
 // Sends touches and the mouse to `point(x, y)`, and the arrow keys to `move(dx, dy)`.
 export function listen(chart, point, move) {
   chart.onpointerdown = chart.onpointermove = (event) => {

@@ -1,8 +1,8 @@
 // The season: a column for each day, a row for each hour on the reader's clock.
 
-import { $, clamp, draw, frame, listEvents, listen, markChanges, scale } from "./drawing.js";
-import { addReach, cautions, counted, figure, findChanges, findGaps, mean, quantile } from "./series.js";
-import { HOUR, clockText, dayOf, dayText, shortDayText, toDate } from "./times.js";
+import { $, clamp, draw, frame, listEvents, listen, markAlerts, markChanges, scale } from "./drawing.js";
+import { STEP, addReach, cautions, counted, figure, findChanges, findGaps, mean, quantile } from "./series.js";
+import { clockText, dayOf, dayText, hourOf, now, shortDayText, toDate } from "./times.js";
 
 const SHADES = 16;
 const hourText = (hour) => clockText(new Date(2001, 0, 1, hour) / 1000);
@@ -19,9 +19,9 @@ function fillCells(rows, days, to) {
   const columns = new Map(days.map((day, column) => [day, column]));
   const cellAt = (time) => cells[columns.get(dayOf(time))]?.[toDate(time).getHours()];
   for (const row of rows) if (counted(row)) cellAt(row.at)?.points.push(row);
-  for (const gap of findGaps(addReach(rows, HOUR), days[0], to)) {
+  for (const gap of findGaps(addReach(rows), days[0], to)) {
     if (gap.type === "none") continue;
-    for (let at = gap.start; at < gap.end - 60; at += HOUR) {
+    for (let at = gap.start; at === gap.start || at < gap.end - 60; at += STEP - (at % STEP)) {
       const cell = cellAt(at);
       if (cell.gap?.type !== "failed") cell.gap = gap;
     }
@@ -36,7 +36,7 @@ function describe({ moving, points, gap }) {
   return [`${figure(moving)} moving bees`, ...notes.filter(Boolean)].join(" · ");
 }
 
-export function showSeason(rows, from, to, chosen, open) {
+export function showSeason(rows, alerts, from, to, chosen, open) {
   const days = [];
   for (let day = from; day < to; day = dayOf(day, 1)) days.push(day);
   const cells = fillCells(rows, days, to);
@@ -72,26 +72,32 @@ export function showSeason(rows, from, to, chosen, open) {
   const changes = findChanges(rows, from);
   const firstOfEachDay = changes.filter(({ at }, i) => !i || dayOf(at) !== dayOf(changes[i - 1].at));
   markChanges({ ...plot, left }, firstOfEachDay, (at) => x(days.indexOf(dayOf(at))));
+  markAlerts(plot, alerts, from, Math.min(to - 1, now()), (at) => x(days.indexOf(dayOf(at)) + hourOf(at) / 24));
+  $("season-alerts").replaceChildren(...alerts.map(({ item }) => item).reverse());
+  $("with-season-alerts").hidden = !alerts.length;
+  $("with-season-alerts").firstChild.textContent = `Alerts in this season: ${alerts.length}`;
   listEvents($("season-events"), changes.map(({ at, text }) => [dayText(at), text]), 5);
   $("season-span").textContent = `${dayText(from)} – ${dayText(days.at(-1))}`;
   $("season-top").textContent = `${figure(most)} moving bees`;
-  $("season-readout").textContent = "Click a day, or tap it twice, to open it above.";
+  $("season-readout").textContent = "Touch or point at a day to read it.";
 
   const cursor = draw(svg, "path", { class: "cursor" });
   let column = days.includes(chosen) ? days.indexOf(chosen) : days.length - 1;
   let hour = 12;
+  const offer = () => ($("pick-open").textContent = `Open ${dayText(days[column])}`);
+  offer();
   function choose(across, down) {
     [column, hour] = [clamp(Math.floor(across), 0, days.length - 1), clamp(Math.floor(down), 0, 23)];
     cursor.setAttribute("d", box(column, hour));
+    offer();
     $("season-readout").textContent = `${dayText(days[column])}, ${hourText(hour)}: ${describe(cells[column][hour])}`;
   }
   const point = (across, down) => choose(scale(left, right, 0, days.length)(across), scale(top, bottom, 0, 24)(down));
   listen(chart, point, (dx, dy) => choose(column + dx, hour + dy));
-  // A finger cannot hover, so its first touch only reads a day.
-  let touched;
-  chart.onpointerup = (event) => {
-    if (event.button === 0 && (event.pointerType === "mouse" || touched === column)) open(days[column]);
-    touched = column;
-  };
+  // A day can be far thinner than a finger, which therefore only comes near, and steps from there.
+  $("pick-before").onclick = () => choose(column - 1, hour);
+  $("pick-after").onclick = () => choose(column + 1, hour);
+  $("pick-open").onclick = () => open(days[column]);
+  chart.onpointerup = (event) => event.button === 0 && event.pointerType === "mouse" && open(days[column]);
   chart.onkeyup = (event) => event.key === "Enter" && open(days[column]);
 }

@@ -1,5 +1,6 @@
 // From the server's rows to what the charts show: points, gaps, changes and the usual range.
 
+import { clamp } from "./drawing.js";
 import { HOUR, UTC_TIME, dayOf, hourOf, now, parse, withLocalTimes } from "./times.js";
 
 export const STEP = 900;
@@ -18,9 +19,10 @@ export async function fetchRows(hives, from, to, step) {
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
   return answer.map(({ kinds, rows }) =>
-    rows.map(([at, kind, captures, moving, beesIn, beesOut, seconds, passageSeconds]) => (
-      { at: from + at, kind: kinds[kind], captures, moving, beesIn, beesOut, seconds, passageSeconds }
-    )),
+    rows.map(([at, kind, moving, came, went, span, seconds, passageSeconds]) => {
+      const [beesIn, beesOut] = [came, went].map((bees) => (passageSeconds ? (60 * bees) / passageSeconds : null));
+      return { at: from + at, last: from + at + span, kind: kinds[kind], moving, beesIn, beesOut, seconds, passageSeconds };
+    }),
   );
 }
 
@@ -34,6 +36,17 @@ export function mean(rows, key = "moving") {
     footage += seconds;
   }
   return footage ? sum / footage : null;
+}
+
+// The averages of two hives' days over the quarter hours that both have, or else the hours. Null without any.
+export function compare(one, other) {
+  for (const step of [STEP, HOUR]) {
+    const slot = (row) => Math.floor(row.at / step);
+    const shared = [...new Set(one.map(slot))].filter((number) => other.some((row) => slot(row) === number));
+    const sum = (rows) => shared.reduce((total, number) => total + mean(rows.filter((row) => slot(row) === number)), 0);
+    if (shared.length) return [one, other].map((rows) => sum(rows) / shared.length);
+  }
+  return null;
 }
 
 // What to know about the counts that went into one figure. `beside` are those that it is compared with.
@@ -56,16 +69,21 @@ export function whyNoCount({ kind }) {
   return `${kind.status === "blind" ? "Blind" : "Failed"}: ${withLocalTimes(kind.reason ?? "no reason given")}`;
 }
 
-// Gives each row `until`, the end of the time that it speaks for: when the next capture was due.
-export function addReach(rows, step) {
-  const spacing = quantile(rows.slice(1).map((row, i) => row.at - rows[i].at), 0.5) || step;
+// Gives each row `until`, when the next capture came or was due, and `lasted`, how long it is known to have held.
+export function addReach(rows) {
+  const spacing = clamp(quantile(rows.slice(1).map((row, i) => row.at - rows[i].last), 0.5) || 0, STEP, 3 * HOUR);
+  let scheduled; // a lost capture does not say how often they come
   rows.forEach((row, i) => {
-    const every = Math.max(step, row.kind.every_seconds ?? Math.min(spacing, 3 * HOUR));
-    const resumed = counted(row) ? null : row.kind.reason?.match(UTC_TIME)?.at(-1);
-    const due = (resumed && parse(resumed)) || row.at + every;
+    scheduled = row.kind.every_seconds ?? (counted(row) ? null : scheduled);
+    const every = scheduled ?? spacing;
+    const resumed = counted(row) ? null : parse(row.kind.reason?.match(UTC_TIME)?.at(-1));
+    const due = resumed || row.last + every;
     const next = rows[i + 1]?.at ?? Infinity;
-    row.joined = next <= due + every / 2;
-    row.until = row.joined ? next : due;
+    row.joined = next <= due + Math.max(every, STEP) / 2;
+    row.until = Math.max(row.joined ? next : Math.min(due, now()), row.last + 1);
+    // Without a schedule a clip speaks only for itself, unless its like soon follows.
+    const continued = rows[i + 1]?.kind.status === row.kind.status && next - row.last <= 1.5 * STEP;
+    row.lasted = scheduled || resumed || continued ? row.until : row.last + 1;
   });
   return rows;
 }
@@ -84,7 +102,7 @@ export function findGaps(rows, from, to) {
   let reached = from;
   for (const row of rows) {
     unrecorded(reached, row.at);
-    if (!counted(row)) add(row.at, row.until, row.kind.status === "dark" ? "dark" : "failed", whyNoCount(row));
+    if (!counted(row)) add(row.at, row.lasted, row.kind.status === "dark" ? "dark" : "failed", whyNoCount(row));
     reached = Math.max(reached, row.until);
   }
   unrecorded(reached, Math.min(to, now()));

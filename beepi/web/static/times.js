@@ -9,7 +9,17 @@ function writer(options) {
   let format;
   return (time) => (format ??= new Intl.DateTimeFormat(undefined, options)).format(toDate(time));
 }
-export const clockText = writer({ timeStyle: "short" });
+const plainClock = writer({ timeStyle: "short" });
+const zoneName = (time) =>
+  new Intl.DateTimeFormat(undefined, { timeZoneName: "short" }).formatToParts(toDate(time)).find(({ type }) => type === "timeZoneName").value;
+
+// When the clocks go back, two times read alike.
+function isRepeated(time) {
+  const offset = (at) => 60 * toDate(at).getTimezoneOffset();
+  return [-2 * HOUR, 2 * HOUR].some((away) => offset(time + offset(time + away) - offset(time)) !== offset(time));
+}
+
+export const clockText = (time) => (isRepeated(time) ? `${plainClock(time)} ${zoneName(time)}` : plainClock(time));
 export const shortDayText = writer({ day: "numeric", month: "short" });
 export const dayText = writer({ dateStyle: "medium" });
 export const momentText = (time) => `${dayText(time)}, ${clockText(time)}`;
@@ -37,15 +47,16 @@ function agoText(time) {
   return new Intl.RelativeTimeFormat("en").format(Math.round(ahead / size), unit);
 }
 
-function showTimes() {
-  for (const element of document.querySelectorAll("time")) {
+export function showTimes(within = document) {
+  for (const element of within.querySelectorAll("[data-times]")) {
+    const text = withLocalTimes(element.textContent);
+    if (text !== element.textContent) element.textContent = text;
+  }
+  for (const element of within.querySelectorAll("time")) {
     const time = parse(element.dateTime);
     if (!Number.isNaN(time)) element.textContent = ("ago" in element.dataset ? agoText : momentText)(time);
   }
 }
 
 showTimes();
-setInterval(showTimes, 10_000);
-for (const element of document.querySelectorAll("[data-times]")) {
-  element.textContent = withLocalTimes(element.textContent);
-}
+setInterval(() => showTimes(), 10_000);

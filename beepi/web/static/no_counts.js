@@ -1,0 +1,3 @@
+import { followAnswer } from "./answer.js";
+
+followAnswer((hives) => hives.length && location.reload());
