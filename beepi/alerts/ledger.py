@@ -71,7 +71,7 @@ class Ledger:
         """
         since = min(self._contents.since, now)
         told = {(entry.alert.hive, entry.alert.cause): entry for entry in self._contents.told}
-        groups = defaultdict(list, {key: [] for key in told})
+        groups: dict[tuple[str | None, str], list[Alert]] = defaultdict(list, {key: [] for key in told})
         for alert in found:
             if not alert.end or alert.end >= max(since, now - NEWS_SECONDS):
                 groups[alert.hive, alert.cause].append(alert)

@@ -1,4 +1,4 @@
-"""Watches a box's or a collector's database, and gets each alert's start and end to the broker and Apprise."""
+"""Watches a box's or a collector's database, and sends each alert's start and end on their way."""
 
 import logging
 import time

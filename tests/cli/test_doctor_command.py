@@ -62,7 +62,7 @@ def test_a_sound_box_passes_and_nothing_is_left_behind(tmp_path, hive_clip, brok
     result = beepi("doctor", "--config", path)
     found = verdicts(result)
     assert list(found) == CHECKS and result.returncode == ("FAIL" in found.values())
-    assert {found[name] for name in CHECKS if name not in ("database", "clock", "power")} == {"ok"}
+    assert {found[name] for name in CHECKS if name not in ("database", "clock", "alerts", "power")} == {"ok"}
     assert not (tmp_path / "data").exists()
 
 

@@ -71,9 +71,10 @@ def test_a_halting_box_sends_no_new_discovery_after_its_state(tmp_path, broker):
         )
         publishing.update(config, record)
         publishing.flush()
-    messages = [receive() for _ in range(5)]
+    others = (message for message in iter(receive, None) if not message.topic.endswith("/problem"))
+    messages = [next(others) for _ in range(5)]
     assert [m.topic.rpartition("/")[2] for m in messages] == ["status", "config", "counts", "state", "status"]
-    assert "availability_topic" not in json.loads(messages[1].payload)
+    assert b"availability_topic" not in messages[1].payload
     assert broker.subscribe("beepi/h1/state")().retain
 
 

@@ -103,6 +103,7 @@ def used_box(box):
     box.config.write_text('hive = "mine"\n')
     box.password.write_text("secret\n")
     box.password.with_name("web-password").write_text("my own\n")
+    box.password.with_name("alert-addresses").write_text("ntfys://mine\n")
     (box.root / "var/lib/beepi").mkdir(parents=True)
     (box.root / "var/lib/beepi/beepi.db").write_text("counts")
     return box
@@ -111,6 +112,7 @@ def used_box(box):
 KEPT = {
     "etc/beepi/beepi.toml": b'hive = "mine"\n',
     "etc/beepi/config/beepi.toml": b'hive = "mine"\n',
+    "etc/beepi/alert-addresses": b"ntfys://mine\n",
     "etc/beepi/mqtt-password": b"secret\n",
     "etc/beepi/web-password": b"my own\n",
     "etc/rpi-issue": b"",
@@ -285,9 +287,9 @@ def test_under_sudo_the_command_runs_as_the_service_user_with_the_password_lent(
     (used_box.root / "run").mkdir()
     used_box.program("id", "echo 0")
     used_box.program("chgrp", "")
-    used_box.program("setpriv", 'echo "$*"; cat "$CREDENTIALS_DIRECTORY/mqtt-password"; exit 3')
+    used_box.program("setpriv", 'echo "$*"; cat "$CREDENTIALS_DIRECTORY"/*; exit 3')
     result = used_box.run(launcher, "doctor")
-    command, password = result.stdout.splitlines()
+    command, addresses, password = result.stdout.splitlines()
     assert command.startswith("--reuid beepi --regid beepi") and command.endswith("current/bin/beepi doctor")
-    assert (password, result.returncode) == ("secret", 3)
+    assert (addresses, password, result.returncode) == ("ntfys://mine", "secret", 3)
     wait_until(lambda: not any((used_box.root / "run").iterdir()))

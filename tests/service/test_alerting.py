@@ -158,7 +158,8 @@ def test_the_quota_spares_an_alerts_clip_for_a_week_and_a_full_disk_takes_it_las
     newest = [keep(day) for day in (2, 3, 4)][-1]
     assert [clip.name for clip in clips.list_clips(folder)] == [spared, newest]
     assert clips.free_space(folder) and [clip.name for clip in clips.list_clips(folder)] == [spared]
-    monkeypatch.setattr(time, "time", lambda now=time.time(): now + 8 * DAY)
+    later = time.time() + 8 * DAY
+    monkeypatch.setattr(time, "time", lambda: later)
     box.run()
     assert [keep(5), keep(6)] == [clip.name for clip in clips.list_clips(folder)]
 
