@@ -33,7 +33,7 @@ build() {
 fetch_wheels() {
     numpy=$(chroot "$root" python3 -c 'import numpy; print(numpy.__version__)')
     # beepi 0.1.0 needs waitress.
-    pip_for_trixie download --dest "$root/opt/wheels" . hatchling waitress "numpy==$numpy"
+    pip_for_trixie download --dest "$root/opt/wheels" ".[apprise]" hatchling waitress "numpy==$numpy"
     printf '[global]\nno-index = true\nfind-links = /opt/wheels\n' > "$root/etc/pip.conf"
 }
 
