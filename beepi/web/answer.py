@@ -1,7 +1,6 @@
 """The parts of Counts that the browser fetches as HTML: the answer, its picture, and a chart's alerts."""
 
 import os
-import sqlite3
 import time
 from functools import lru_cache
 
@@ -35,11 +34,10 @@ _NOT_READY = "", 202
 def answer() -> ResponseReturnValue:
     if (alerts := _watches(current_database()).present.alerts()) is None:
         return _NOT_READY
-    config = box_config()
+    config, hives = box_config(), charted_hives()
+    own, records = config.hive if config else None, _last_records([hive["name"] or None for hive in hives])
     with read_only(current_database()) as connection:
-        hives, collector = charted_hives(connection), CollectorState.read(connection)
-        last = [_last_record(connection, hive["name"] or None) for hive in hives]
-    own, records = config and config.hive, list(filter(None, last))
+        collector = CollectorState.read(connection)
     return render_template(
         "answer.html",
         summary=summarise(alerts, records, own, bool(collector or not config), time.time()),
@@ -55,8 +53,7 @@ def of_a_chart() -> ResponseReturnValue:
     (start, end), hive = asked_span(), request.args.get("hive") or None
     if end - start > SEASON_SECONDS:
         abort(400, "Ask for a season at most.")
-    with read_only(current_database()) as connection:
-        last = seconds_of(_last_record(connection, hive))
+    last = max(map(seconds_of, _last_records([hive])), default=0)
     if (alerts := _watches(current_database()).covering(start, end, last).alerts()) is None:
         return _NOT_READY
     shown = [one for one in alerts if one.hive == hive and one.start < end and (one.end or end) > start]
@@ -77,9 +74,11 @@ def with_its_clip(alert: Alert) -> bool:
     return bool(config and alert.clip and parse_name(alert.clip) and (config.clips_dir / alert.clip).exists())
 
 
-def _last_record(connection: sqlite3.Connection, hive: str | None) -> Record | None:
+def _last_records(hives: list[str | None]) -> list[Record]:
     """A wrong clock can leave records in the future, which alerts pass over too."""
-    return last_record(connection, hive, before=int(time.time()) + AHEAD_SECONDS)
+    before = int(time.time()) + AHEAD_SECONDS
+    with read_only(current_database()) as connection:
+        return [record for hive in hives if (record := last_record(connection, hive, before))]
 
 
 def _pictured_at() -> float | None:

@@ -1,7 +1,6 @@
 """The Counts view. The browser knows the reader's zone, so it asks for spans and places them in days."""
 
 import json
-import sqlite3
 import time
 from itertools import chain
 from typing import Any
@@ -24,17 +23,14 @@ _MOST_UNTIMED = 100
 
 @blueprint.get("/")
 def page() -> str:
-    with read_only(current_database()) as connection:
-        hives = charted_hives(connection)
-    return render_template("counts.html", hives=hives, own=(config := box_config()) and config.hive)
+    return render_template("counts.html", hives=charted_hives(), own=(config := box_config()) and config.hive)
 
 
-def charted_hives(connection: sqlite3.Connection) -> list[dict[str, Any]]:
+def charted_hives() -> list[dict[str, Any]]:
     soon = int(time.time()) + 1
-    return [
-        hive._asdict() | {"name": hive.name or "", "counted_at": last_counted_at(connection, hive.name, soon)}
-        for hive in list_hives(connection)
-    ]
+    with read_only(current_database()) as connection:
+        found = [(hive, last_counted_at(connection, hive.name, soon)) for hive in list_hives(connection)]
+    return [hive._asdict() | {"name": hive.name or "", "counted_at": at} for hive, at in found]
 
 
 @blueprint.get("/untimed")

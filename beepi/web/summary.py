@@ -46,5 +46,5 @@ def summarise(
     )
 
 
-def seconds_of(record: Record | None) -> float:
-    return datetime.fromisoformat(record.started_at).timestamp() if record and record.started_at else 0
+def seconds_of(record: Record) -> float:
+    return datetime.fromisoformat(record.started_at).timestamp() if record.started_at else 0
