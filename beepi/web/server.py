@@ -2,8 +2,10 @@
 
 import asyncio
 import ipaddress
+import signal
 import socket
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +36,15 @@ class Server:
         return f"{'https' if self.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}/"
 
     def run(self) -> None:
-        asyncio.run(serve_forever(self.app, self.listener, self.tls))
+        """Until SIGINT or SIGTERM."""
+        with suppress(asyncio.CancelledError):
+            asyncio.run(self._serve())
+
+    async def _serve(self) -> None:
+        serving = asyncio.create_task(serve_forever(self.app, self.listener, self.tls))
+        # Through the loop: an exception raised wherever the signal finds it can be swallowed there.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, serving.cancel)
+        await serving
 
 
 def open_server(config_path: Path, host: str | None = None, port: int | None = None) -> Server:
