@@ -52,7 +52,7 @@ rm -rf "$work/wheels" "$work"/*.whl
 while read -r system python numpy; do
     dry_run=--dry-run
     [ "$python" != "$emulated" ] || dry_run=
-    pip_for "$python" $dry_run --target "$work/wheels" "numpy==$numpy" "$work"/*.whl
+    pip_for "$python" $dry_run --target "$work/wheels" "numpy==$numpy" "$(echo "$work"/*.whl)[apprise]"
     echo "$system (Python $python, numpy $numpy): aarch64 wheels resolve"
 done <<END
 Bookworm 3.11 1.24.2

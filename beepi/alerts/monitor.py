@@ -1,14 +1,13 @@
 """Follows a database as it grows, so that its alerts cost only the new rows."""
 
 import math
-import sqlite3
 from datetime import datetime
 
 from beepi.alerts.alert import DAY, Alert
 from beepi.alerts.apiary import MEMORY_SECONDS, Hive, current_alerts
 from beepi.records.observations import Mark, last_mark, observations, stored_since, time_span
 from beepi.records.queries import list_hives
-from beepi.records.reading import has_table
+from beepi.records.reading import Connection, has_table
 
 AHEAD_SECONDS = 600  # a box's clock may be a little fast. Later records wait for their time.
 
@@ -23,7 +22,7 @@ class Monitor:
         self._ahead: set[str | None] = set()
         self._tidied = -math.inf
 
-    def alerts(self, connection: sqlite3.Connection, now: float) -> list[Alert]:
+    def alerts(self, connection: Connection, now: float) -> list[Alert]:
         if not has_table(connection, "counts"):
             return []
         mark, news = last_mark(connection), stored_since(connection, self._mark)
@@ -48,7 +47,7 @@ class Monitor:
             if not alert.end or alert.end >= self._hives[alert.hive].last - self._seconds
         ]
 
-    def _start(self, connection: sqlite3.Connection, name: str | None, now: float) -> None:
+    def _start(self, connection: Connection, name: str | None, now: float) -> None:
         """Reads further back while a trouble that is still open may be older than what was read."""
         first, last = time_span(connection, name, now + AHEAD_SECONDS)
         span = self._seconds + MEMORY_SECONDS
@@ -60,9 +59,7 @@ class Monitor:
                 return
             span *= 2
 
-    def _read(
-        self, connection: sqlite3.Connection, name: str | None, hive: Hive, after: float, now: float
-    ) -> None:
+    def _read(self, connection: Connection, name: str | None, hive: Hive, after: float, now: float) -> None:
         self._ahead.discard(name)
         for seen in observations(connection, name, max(after, 0)):
             if seen.at > now + AHEAD_SECONDS:

@@ -17,6 +17,7 @@ _CURE = (
     "`beepi count --db` that uses it"
 )
 
+Connection = sqlite3.Connection
 SQLITE_VERSION = sqlite3.sqlite_version
 
 
