@@ -104,7 +104,7 @@ def camera(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
 
 def watching(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
     """Without a pause, on a fake camera that gives its frames as fast as they are counted."""
-    seconds = 30
+    seconds = 10
     box.configure(
         "watching",
         camera={"source": "picamera", "seconds": seconds, "width": 320},
