@@ -46,9 +46,11 @@ class Alerts:
         return [*self._ended, *self.open.values()]
 
     def begin(self, kind: Kind, cause: str, start: float, text: str, shown_by: Observation) -> None:
-        """Nothing changes while one of that cause is open."""
-        if cause not in self.open:
+        """While one of that cause is open, it only gains a clip if it has none: a watch keeps few."""
+        if not (alert := self.open.get(cause)):
             self.open[cause] = Alert(self._hive, kind, cause, start, text, shown_by.id, shown_by.clip)
+        elif not alert.clip:
+            self.open[cause] = replace(alert, clip=shown_by.clip)
 
     def end(self, cause: str, when: float) -> None:
         if alert := self.open.pop(cause, None):

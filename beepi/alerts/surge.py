@@ -16,6 +16,11 @@ BOTH_WAYS_SECONDS = 45 * MINUTE  # longer than orientation flights
 CALM_SECONDS = 2 * HOUR
 
 
+def is_exodus(bees_in: int | None, bees_out: int | None, seconds: float | None) -> bool:
+    """Whatever is usual at this hive."""
+    return bool(bees_out and seconds and bees_out >= max(LEAST_RATE * seconds, OUT_PER_IN * (bees_in or 0)))
+
+
 class Surge:
     def __init__(self, alerts: Alerts) -> None:
         self._alerts = alerts
@@ -49,9 +54,9 @@ class Surge:
             self._busy.clear()
             return None
         peak = traffic.peak_rate(slot)
-        left, came = (seen.bees_out or 0) / seen.seconds, (seen.bees_in or 0) / seen.seconds
+        left = (seen.bees_out or 0) / seen.seconds
         usual_out = (UNKNOWN_PEAK if peak is None else peak) / 2
-        if left >= max(LEAST_RATE, TIMES_THE_PEAK * usual_out, OUT_PER_IN * came):
+        if is_exodus(seen.bees_in, seen.bees_out, seen.seconds) and left >= TIMES_THE_PEAK * usual_out:
             figure = f"{left * MINUTE:.0f} departures a minute"
             if peak and usual_out * MINUTE >= 1:
                 figure = f"{left / usual_out:.0f} times the usual departures"

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Protocol
 
+from beepi.alerts.surge import is_exodus
 from beepi.config.file import Config
 from beepi.counting.bearings import describe_given
 from beepi.errors import BeepiError
@@ -112,6 +113,9 @@ class Capturer:
             return self._lost(plan.model, str(error))
         if clip and capture.measurement.status not in ("dark", "failed"):
             self._clip_due = asked_at + QUARTER_HOUR - self._config.camera.seconds / 2
+        seen = capture.measurement
+        if is_exodus(seen.bees_in, seen.bees_out, seen.seconds):
+            self.want_clip()
         if capture.views != order.views:
             self._record_writer.remember(VIEWS_KEY, capture.views)
         if capture.moved:

@@ -96,6 +96,12 @@ def test_a_swarm_is_reported_as_seen_with_its_clip():
     assert alert.text.startswith("6 times the usual departures") and alert.text.endswith("possibly a swarm.")
 
 
+def test_a_swarm_that_began_without_a_clip_takes_the_next_one():
+    records = changed(sampled(summer(9)), day(7, 12.25), day(7, 13), bees_out=150)
+    [alert] = alerts([one._replace(clip=None) if one.at < day(7, 12.5) else one for one in records])
+    assert (alert.start, alert.clip) == (day(7, 12.25), f"{day(7, 12.5)}.mp4")
+
+
 def test_lasting_heavy_traffic_both_ways_may_be_robbing():
     [alert] = alerts(sampled(scaled(summer(9), day(7, 11), day(7, 15), 6)))
     assert alert.start == day(7, 11.75) and "robbing" in alert.text
