@@ -1,5 +1,6 @@
 """An alert, and the list in which a rule opens and closes its own."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from beepi.records.observations import Observation
 from beepi.system.clock import utc_text
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
-Kind = Literal["camera", "box", "quiet", "surge"]
+Kind = Literal["camera", "box", "quiet", "surge", "hornet"]
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,24 @@ class Alerts:
         self._hive = hive
         self._ended: list[Alert] = []
         self.open: dict[str, Alert] = {}
+        self._lapses: dict[str, float] = {}
 
     def empty(self) -> "Alerts":
         return Alerts(self._hive)
 
-    def all(self) -> list[Alert]:
-        return [*self._ended, *self.open.values()]
+    def all(self, now: float = -math.inf) -> list[Alert]:
+        """With the ends that are due by `now`. They are not kept, since a late record may put them off."""
+        due = {cause: when for cause, when in self._lapses.items() if when <= now}
+        return [*self._ended, *(replace(alert, end=due.get(cause)) for cause, alert in self.open.items())]
+
+    def lapse(self, cause: str, when: float) -> None:
+        """The open alert of that cause will end then, even if no record comes."""
+        self._lapses[cause] = when
+
+    def pass_time(self, now: float) -> None:
+        for cause, when in list(self._lapses.items()) if self._lapses else ():
+            if when <= now:
+                self.end(cause, self._lapses.pop(cause))
 
     def begin(self, kind: Kind, cause: str, start: float, text: str, shown_by: Observation) -> None:
         """While one of that cause is open, it only gains a clip if it has none: a watch keeps few."""

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from functools import cache, partial
 
-from beepi.alerts.alert import DAY, Alert, Alerts
+from beepi.alerts.alert import DAY, HOUR, Alert, Alerts, clock_time
 from beepi.alerts.equipment import Equipment
 from beepi.alerts.quiet import FLYING_SHARE, LONGEST_DAYS, MOST_DAYS_WITH_GAPS, Neighbours, Quiet, judged_day
 from beepi.alerts.surge import Surge
@@ -14,6 +14,7 @@ from beepi.records.observations import Observation
 MEMORY_SECONDS = (LONGEST_DAYS + MOST_DAYS_WITH_GAPS + 2 * LOOK_BACK_DAYS + 1) * DAY
 """Older records have no part in an alert that is open now, unless its trouble has lasted ever since."""
 MOST_OTHERS = 0.8
+HORNET_SECONDS = 15 * HOUR  # a day of visits, wherever its midnight is
 
 
 class Hive:
@@ -21,7 +22,7 @@ class Hive:
 
     def __init__(self, name: str | None) -> None:
         self.alerts, self.last = Alerts(name), float("-inf")
-        self.equipment, self.surge, self._quiet = (
+        self.equipment, self._surge, self._quiet = (
             Equipment(self.alerts),
             Surge(self.alerts),
             Quiet(self.alerts),
@@ -31,8 +32,10 @@ class Hive:
 
     def add(self, seen: Observation) -> None:
         self.last = seen.at
+        self.alerts.pass_time(seen.at)
         self.equipment.add(seen)
-        self.surge.pass_time(seen.at)
+        if seen.hornets:
+            self._note_hornet(seen)
         if (count := passages(seen)) is None or not seen.seconds:
             return
         key = seen.view, seen.method, seen.bees_in is None
@@ -40,7 +43,15 @@ class Hive:
         if slot_of(seen.at) not in traffic.slots:
             self._unjudged.append((slot_of(seen.at) + 1, traffic))
         traffic.add(seen, count)
-        self.surge.add(seen, count, traffic)
+        self._surge.add(seen, count, traffic)
+
+    def _note_hornet(self, seen: Observation) -> None:
+        if "hornet" not in self.alerts.open:
+            what = "A possible hornet" if seen.hornets == 1 else f"{seen.hornets} possible hornets"
+            self.alerts.begin(
+                "hornet", "hornet", seen.at, f"{what} at the entrance at {clock_time(seen.at)}.", seen
+            )
+            self.alerts.lapse("hornet", seen.at + HORNET_SECONDS)
 
     def judge(self, others_flew: Neighbours, until: float) -> None:
         while self._unjudged and self._unjudged[0][0] * SLOT <= min(self.last, until):
@@ -77,7 +88,7 @@ def current_alerts(hives: Mapping[str | None, Hive], now: float) -> list[Alert]:
     found = []
     for name, hive in hives.items():
         hive.judge(partial(others_flew, name), now)
-        found += [*hive.surge.as_of(hive.alerts.all(), now), *hive.equipment.silence(now)]
+        found += [*hive.alerts.all(now), *hive.equipment.silence(now)]
     return sorted(found, key=lambda alert: (alert.start, alert.hive or "", alert.cause))
 
 

@@ -1,9 +1,8 @@
 """Far more traffic than the hive's usual: mostly out, as in a swarm, or both ways, as in robbing."""
 
 from collections import deque
-from dataclasses import replace
 
-from beepi.alerts.alert import HOUR, MINUTE, Alert, Alerts, clock_time
+from beepi.alerts.alert import HOUR, MINUTE, Alerts, clock_time
 from beepi.alerts.traffic import FLYING_PASSAGES, Traffic, daily_passages, slot_of
 from beepi.records.observations import Observation
 
@@ -25,27 +24,14 @@ class Surge:
     def __init__(self, alerts: Alerts) -> None:
         self._alerts = alerts
         self._busy: deque[Observation] = deque()
-        self._last_sign = 0.0
 
     def add(self, seen: Observation, count: float, traffic: Traffic) -> None:
         """`traffic` is that of the capture's own view."""
         if (seen.seconds or 0) < LEAST_FOOTAGE:
             return
         if sign := self._sign(seen, count, traffic):
-            self._last_sign = seen.at
             self._alerts.begin("surge", "surge", seen.at, sign, seen)
-
-    def pass_time(self, now: float) -> None:
-        if now >= self._last_sign + CALM_SECONDS:
-            self._alerts.end("surge", self._last_sign + CALM_SECONDS)
-
-    def as_of(self, alerts: list[Alert], now: float) -> list[Alert]:
-        """A surge also ends while no record comes."""
-        end = self._last_sign + CALM_SECONDS
-        return [
-            replace(one, end=end) if one.kind == "surge" and not one.end and now >= end else one
-            for one in alerts
-        ]
+            self._alerts.lapse("surge", seen.at + CALM_SECONDS)
 
     def _sign(self, seen: Observation, count: float, traffic: Traffic) -> str | None:
         assert seen.seconds

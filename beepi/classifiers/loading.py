@@ -1,5 +1,6 @@
 """Find a model by its name or its path."""
 
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,12 @@ def load_classifier(name_or_path: str | Path) -> "OnnxClassifier":
     from beepi.classifiers.onnx_model import OnnxClassifier  # finding a model needs no onnxruntime
 
     return OnnxClassifier(str(name_or_path), read_model(name_or_path))
+
+
+@cache
+def hornet_classifier() -> "OnnxClassifier":
+    """Loaded when it is first needed, which in most footage is never."""
+    return load_classifier(SHIPPED / "second_look/hornet.onnx")
 
 
 def read_model(name_or_path: str | Path) -> bytes:

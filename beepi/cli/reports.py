@@ -157,6 +157,8 @@ def _notes(record: "Record", alone: bool = True) -> Iterator[str]:
         yield record.reason
     if record.entrance and record.entrance_from in ("found", "followed") and alone:
         yield f"entrance {record.entrance_from}: {record.entrance}"
+    if record.hornets:
+        yield "a possible hornet was in view (see it with --annotate)"
     if record.fps_guessed:
         yield f"the file has no frame rate; {record.fps:g} is a guess (set it with --fps)"
     if record.clock_synced is False:

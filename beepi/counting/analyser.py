@@ -67,6 +67,8 @@ class Analyser:
         """The model's work on the latest source."""
         self.evidence = EntranceEvidence()
         """What that source showed of the entrance."""
+        self.hornet_picture: np.ndarray | None = None
+        """The best of the latest measurement that had a hornet."""
 
     def analyse(
         self,
@@ -124,6 +126,8 @@ class Analyser:
             classifier_seconds=round(seconds, 4),
             crops=crops,
         )
+        if counts.hornet_picture is not None:
+            self.hornet_picture = counts.hornet_picture
         if measurement.motions is None:  # null counts have no rows behind them
             counts.passages, counts.entrance_evidence = None, EntranceEvidence()
         elif counts.passages is None and (explains or _is_news(bearings, counts, stream.fps)):
@@ -296,6 +300,7 @@ def _traffic_figures(stream: Stream, counts: Counts) -> dict[str, Any]:
         "upward": counts.upward,
         "downward": counts.downward,
         "lateral": counts.lateral,
+        "hornets": counts.hornets,
     }
     if counts.passages is not None:
         directions = [passage.direction for passage in counts.passages]

@@ -22,6 +22,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WHITE, _BLACK, _MAGENTA = (255, 255, 255), (0, 0, 0), (255, 80, 255)
 # Shapes differ as well as colours, for colour-blind viewers.
 _LEGEND = {  # the most important first
+    "hornet": ("possible hornet", (0, 215, 255)),
     "moving": ("moving bee", (60, 230, 60)),
     "still": ("resting bee", (255, 170, 40)),
     "rejected": ("rejected", (60, 60, 255)),
@@ -62,7 +63,11 @@ class _Painter:
     ) -> None:
         self._view, self._has_passages = view, counts.passages is not None
         self._lines = counts.openings or ([view.entrance] if view.entrance else [])
-        self._states = [state for state in _LEGEND if show_rejected or state != "rejected"]
+        self._states = [
+            state
+            for state in _LEGEND
+            if {"rejected": show_rejected, "hornet": counts.hornets}.get(state, True)
+        ]
         self._coming, self._shown = deque(counts.passages or []), deque[Passage]()
         self._passed = Counter[str]()
         self._scale = float(np.clip(max(source_size), *_LONGEST_SIDE)) / max(source_size)
@@ -102,8 +107,8 @@ class _Painter:
         cv2.putText(strip, totals, (8, 19), _FONT, 0.5, _WHITE, 1, cv2.LINE_AA)
         for column, state in enumerate(self._states):
             meaning, colour = _LEGEND[state]
-            _mark(strip, state, (14 + 120 * column, 35), 6, 2)
-            cv2.putText(strip, meaning, (26 + 120 * column, 40), _FONT, 0.45, colour, 1, cv2.LINE_AA)
+            _mark(strip, state, (14 + 145 * column, 35), 6, 2)
+            cv2.putText(strip, meaning, (26 + 145 * column, 40), _FONT, 0.45, colour, 1, cv2.LINE_AA)
         return strip
 
     def _at(self, x: float, y: float) -> tuple[int, int]:
@@ -116,6 +121,8 @@ def _mark(image: np.ndarray, state: str, centre: tuple[int, int], radius: int, s
     for colour, width in ((_BLACK, stroke + 2), (_LEGEND[state][1], stroke)):
         if state == "moving":
             cv2.circle(image, centre, radius, colour, width, cv2.LINE_AA)
+        elif state == "hornet":
+            cv2.drawMarker(image, centre, colour, cv2.MARKER_DIAMOND, round(2.6 * radius), width, cv2.LINE_AA)
         elif state == "still":
             cv2.drawMarker(image, centre, colour, cv2.MARKER_SQUARE, 2 * radius, width, cv2.LINE_AA)
         else:  # what is no bee has no length

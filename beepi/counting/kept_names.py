@@ -5,6 +5,7 @@ import re
 import zlib
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 _TIME = "%Y-%m-%dT%H-%M-%SZ"
@@ -35,3 +36,8 @@ def _escaped(character: str) -> str:
 
 def _checksum(stem: str) -> str:
     return f"{zlib.crc32(os.fsencode(stem)) & 0xFFFF:04x}"
+
+
+def hornet_picture(data_dir: Path, started_at: float) -> Path:
+    """Where the service keeps that of the capture which started then."""
+    return data_dir / "hornets" / f"{datetime.fromtimestamp(int(started_at), UTC):%Y-%m-%d_%H-%M-%S}.jpg"

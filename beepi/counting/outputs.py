@@ -73,14 +73,16 @@ class Outputs:
                 from beepi.counting.annotation import write_annotated
 
                 draft = stack.enter_context(staged(self.annotate))
-                write_annotated(draft, source, view, spool, counts, progress, self.show_rejected)
+                write_annotated(
+                    draft, source, view, counts.in_hindsight(spool), counts, progress, self.show_rejected
+                )
 
 
 NO_OUTPUTS = Outputs()
 
 
 def _sighting_rows(spool: "Spool", counts: Counts, *states: State) -> Iterator[dict[str, Any]]:
-    for frame, sightings in enumerate(spool):
+    for frame, sightings in enumerate(counts.in_hindsight(spool)):
         for seen in sightings:
             if seen.state in states and seen.track is not None:
                 yield _row(seen) | {"frame": frame, "track": counts.track_ids.get(seen.track, seen.track)}

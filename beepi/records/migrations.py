@@ -124,6 +124,11 @@ def add_box_troubles(db: Database) -> None:
         db.execute(f"ALTER TABLE counts ADD COLUMN {column}")
 
 
+@migrations()
+def add_hornets(db: Database) -> None:
+    db.execute("ALTER TABLE counts ADD COLUMN hornets INTEGER")
+
+
 @collector_migrations()
 def create_extra_keys(db: Database) -> None:
     db.table("extra_keys").create({"id": str, "json": str}, pk="id")

@@ -18,6 +18,7 @@ class Observation(NamedTuple):
     moving_bees: float | None
     bees_in: int | None
     bees_out: int | None
+    hornets: int | None
     view: str
     method: str
     """With the view, what two counts must share to be compared."""

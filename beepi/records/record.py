@@ -79,6 +79,7 @@ class Measurement(_Outcome):
     upward: int | None = None
     downward: int | None = None
     lateral: int | None = None
+    hornets: int | None = added(8)
 
     model: str
     model_sha256: str | None = None

@@ -21,7 +21,7 @@ from beepi.errors import BeepiError, ConfigError
 from beepi.records.record import Measurement
 from beepi.service.cameras import ObservedSource, make_source
 from beepi.service.clip_draft import ClipDraft
-from beepi.service.latest_picture import LatestPicture
+from beepi.service.latest_picture import LatestPicture, keep_hornet
 from beepi.service.lookout import CameraMoved, Lookout, WatchedSource
 from beepi.service.orders import Camera, Capture, CaptureSettings, Order
 from beepi.service.watching import Watching
@@ -80,6 +80,8 @@ class Counting:
                 log.exception("unexpected error")
             measurement, clip, trial = self._analyser.failure(self._settings.camera.label, error), None, None
         self._picture.keep(measurement.status)
+        if measurement.hornets and self._analyser.hornet_picture is not None:
+            keep_hornet(self._settings.data_dir, order.started_at, self._analyser.hornet_picture)
         release_memory()
         news, lookout.news = lookout.news, None
         next_began = self._watching.next_began if self._watching else None
@@ -124,7 +126,7 @@ class Counting:
                 bearings=bearings,
             )
             clip = None if measurement.status == "dark" else draft.keep(order.started_at)
-        self._analyser.metered = analyser.metered
+        self._analyser.metered, self._analyser.hornet_picture = analyser.metered, analyser.hornet_picture
         measurement = as_checked(measurement, check) if check else measurement
         measurement, trial = tried.finish(measurement) if tried else (measurement, None)
         assert lookout.placement

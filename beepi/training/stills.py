@@ -7,13 +7,14 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from beepi.errors import DataError
 from beepi.training.pictures import decode_image
+from beepi.vision.hornet_crops import HORNET
 
 BOXES_FILE = "boxes.csv"
 COLUMNS = ("file", "label", "x0", "y0", "x1", "y1")
@@ -35,6 +36,7 @@ class Still:
     """One x0, y0, x1, y1 row per bee."""
     others: np.ndarray
     """The same for what is boxed and is no bee, such as a hornet."""
+    hornets: np.ndarray = field(default_factory=lambda: np.empty((0, 4), int))
 
     @property
     def is_sparse(self) -> bool:
@@ -77,7 +79,10 @@ def read_stills(folder: Path) -> list[Still]:
             labels.update(label for label, _ in rows)
             bees = [box for label, box in rows if label in BEE_LABELS]
             others = [box for label, box in rows if label not in {*BEE_LABELS, CLUSTER_LABEL}]
-            stills.append(Still(table.parent.name, image, _inside(bees, image), _inside(others, image)))
+            hornets = [box for label, box in rows if label == HORNET]
+            stills.append(
+                Still(table.parent.name, image, *(_inside(b, image) for b in (bees, others, hornets)))
+            )
     if no_bees := sorted(labels.keys() - {*BEE_LABELS, CLUSTER_LABEL}):
         log.info("labels taken for no bee: %s", ", ".join(f"{label} ({labels[label]})" for label in no_bees))
     if not any(len(still.bees) for still in stills):

@@ -11,6 +11,7 @@ from beepi.vision.background import SAMPLES, Background
 from beepi.vision.crops import Spot, crops_at
 from beepi.vision.detections import Detection, detect, one_per_bee
 from beepi.vision.frame import Frame, resize
+from beepi.vision.hornet_crops import HORNET_EVIDENCE, hornet_evidence, insect_crops
 from beepi.vision.shrink import PIXELS_PER_BEE, Shrinker, Shrunk, level_together
 from beepi.vision.sight import is_dark
 from beepi.vision.tier1 import FastTier1, measure_change
@@ -127,7 +128,16 @@ def _measure(run: list[Frame], size: tuple[int, int], classifier: Classifier, vi
         most = max(most, found)
     # Longest first: at a fine scale a bee's head can pass for a whole bee.
     frames = (sorted(chain(*seen), key=lambda bee: -bee.length) for seen in zip(*by_trial, strict=True))
-    return [bee.length for bees in frames for bee in one_per_bee(bees)]
+    scale = run[0].size[0] / size[0]
+    insects = [(frame, bee) for frame, bees in zip(run, frames, strict=False) for bee in one_per_bee(bees)]
+    if not insects:
+        return []
+    evidence = hornet_evidence(
+        insect_crops((frame, bee.place * scale, bee.length * scale) for frame, bee in insects)
+    )
+    return [
+        bee.length for (_, bee), hornet in zip(insects, evidence > HORNET_EVIDENCE, strict=True) if not hornet
+    ]
 
 
 def _sure_bees(

@@ -15,11 +15,13 @@ from beepi.vision.detections import POSSIBLE_EVIDENCE, Detection, bee_column, on
 from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.finder import Finder, Found, Review
 from beepi.vision.frame import Frame
+from beepi.vision.hornets import HornetWatch, Judged
 from beepi.vision.journeys import Logbook
 from beepi.vision.local_prior import LocalPrior
 from beepi.vision.motions import HINDSIGHT_SECONDS, Judgement, UsualLength, judge
 from beepi.vision.passages import MEMORY_SECONDS, SETTLING_SECONDS, Ledger, PassageFinder
 from beepi.vision.results import Counts, Sighting
+from beepi.vision.shrink import Shrunk
 from beepi.vision.sight import Sight
 from beepi.vision.tier1 import check_tier1
 from beepi.vision.tracks import Step, Track, Tracker
@@ -35,6 +37,7 @@ class _Pending(NamedTuple):
     linked: list[tuple[Track, Step]]
     rejected: list[Detection]
     ended: list[Track]
+    shrunk: Shrunk
 
 
 class Counter:
@@ -78,6 +81,7 @@ class Counter:
         self._tracker = Tracker()
         self._pending: deque[_Pending] = deque()
         self._finder: Finder | None = None
+        self._hornets: HornetWatch | None = None
         self._logbook = Logbook()
         self._first_time, self._last_time, self._judged_time = math.inf, -math.inf, -math.inf
         self._usual_length = UsualLength()
@@ -105,6 +109,8 @@ class Counter:
             self._open_window(self._time_of(frame))
         frame = self._in_order(frame)
         self._windows[-1].sight.add(frame)
+        if self._hornets:
+            self._hornets.glance(frame)
         self._take(finder.add(frame))
         self._deliver(started)
 
@@ -125,6 +131,9 @@ class Counter:
         """Those of the oldest window. Its frames keep the numbers that they have in the whole footage."""
         started = time.thread_time()
         window = self._windows.popleft() if self._windows else Window(-math.inf, math.inf, Sight())
+        if self._hornets:
+            self._hornets.settle(window)
+            self._logbook.strike_off(window.counts.hornet_steps)
         if self._size:
             seconds = self._first_time, self._last_time
             finder = PassageFinder(
@@ -144,6 +153,8 @@ class Counter:
         self._finder, self._shrinker, self._size = finder, finder.shrinker, size
         self._local_prior = LocalPrior(complex(*size) / self._bee_length, self._fps)
         self._mask = self._view.draw_mask(size, size) if self._view.mask else None
+        if self._tier1 == "fast":
+            self._hornets = HornetWatch(self._bee_length, size, finder.shrinker.to_source)
         return finder
 
     def _open_window(self, time: float) -> None:
@@ -188,12 +199,15 @@ class Counter:
         linked = self._tracker.link(
             frame, found.time, one_per_bee(likely) if self._tier1 == "fast" else likely
         )
-        self._pending.append(_Pending(frame, found.time, linked, rejected, self._tracker.retire()))
+        self._pending.append(
+            _Pending(frame, found.time, linked, rejected, self._tracker.retire(), found.shrunk)
+        )
         while self._pending[0].time < found.time - HINDSIGHT_SECONDS:
             self._judge(self._pending.popleft())
 
     def _judge(self, pending: _Pending) -> None:
         sightings, window, self._judged_time = [], self._window_at(pending.time), pending.time
+        judged: list[Judged] = []
         for track, step in pending.linked:
             judgement = judge(track, step, self._usual_length.length, self._fps)
             if self._tier1 != "fast":
@@ -203,10 +217,15 @@ class Counter:
             if self._mask is not None and not self._inside_mask(self._mask, step.seen):
                 continue
             if judgement.state == "moving":
-                _tally(window.counts, judgement)
+                window.counts.add_motion(judgement.direction)
                 window.sight.note_bee(pending.time, judgement.evidence, step.seen.length)
+            judged.append((track, step, judgement))
             if self._on_frame:
                 sightings.append(self._sighting(step.seen, judgement, track.id))
+        if self._hornets:
+            self._hornets.follow(
+                judged, pending.ended, pending.shrunk, self._usual_length.measured, self._fps
+            )
         for track in pending.ended:
             self._logbook.close(track.id)
         if self._on_frame:
@@ -233,9 +252,3 @@ class Counter:
         if self._on_frame:
             for frame, sightings in judged:
                 self._on_frame(frame, sightings)
-
-
-def _tally(counts: Counts, motion: Judgement) -> None:
-    counts.motions += 1
-    if motion.direction:
-        setattr(counts, motion.direction, getattr(counts, motion.direction) + 1)

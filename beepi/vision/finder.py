@@ -41,6 +41,7 @@ class Found(NamedTuple):
     """Surest first."""
     crops: np.ndarray
     """Those of its whole run of frames."""
+    shrunk: Shrunk
 
 
 class _Scene(NamedTuple):
@@ -125,7 +126,7 @@ class Finder:
             self._classifier, self._review = successor, None
             detections, crops = self._detect(scenes, regions)
         for shrunk, skipped, found in zip(run, dark, detections, strict=True):
-            yield Found(shrunk.time, skipped, found, crops)
+            yield Found(shrunk.time, skipped, found, crops, shrunk)
 
     def _scene(self, shrunk: Shrunk, dark: bool) -> _Scene:
         background, earlier = shrunk.colour, shrunk

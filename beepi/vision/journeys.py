@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -78,6 +78,20 @@ class Logbook:
     def close(self, track: int) -> None:
         if leg := self._open.pop(track, None):
             self._closed.append(self._as_it_stands(track, leg))
+
+    def strike_off(self, steps: Collection[tuple[int, int]]) -> None:
+        """Forget the legs that have one of these frames and tracks in them."""
+        frames: dict[int, list[int]] = {}
+        for frame, track in steps:
+            frames.setdefault(track, []).append(frame)
+
+        def has_one(leg: Leg) -> bool:
+            return any(leg.frames[0] <= frame <= leg.frames[1] for frame in frames.get(leg.track, ()))
+
+        for track in frames:
+            self.close(track)
+        if frames:
+            self._closed = [leg for leg in self._closed if not has_one(leg)]
 
     def legs(self, since: float = -math.inf) -> list[Leg]:
         """The open ones too, as far as they have come. What lies before `since` is forgotten for good."""

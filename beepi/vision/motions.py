@@ -36,6 +36,11 @@ class UsualLength:
         self._lengths = deque([1.0] * FEWEST_LENGTHS, MOST_LENGTHS)
         self.length = 1.0
 
+    @property
+    def measured(self) -> float:
+        """As the model gives lengths."""
+        return self.length**MEASURED_SHARE
+
     def learn(self, detections: Iterable[Detection]) -> None:
         sure = (seen.length for seen in detections if seen.evidence > MEASURING_EVIDENCE)
         self._lengths.extend(length for length in sure if length != UNMEASURED_LENGTH)
@@ -50,7 +55,7 @@ def judge(track: Track, step: Step, usual_length: float, fps: float) -> Judgemen
     evidence = OWN_WEIGHT * step.seen.evidence + (1 - OWN_WEIGHT) * mean
     if evidence < LONE_EVIDENCE * fps * TICK / len(near):
         return Judgement("rejected", evidence)
-    before, after = _a_tick_away(track, step)
+    before, after = a_tick_away(track, step)
     seen = step.seen
     leapt = seen.change > LEAP_CHANGE and (
         before is step or abs(velocity_between(before, step)) > LEAP * usual_length
@@ -66,7 +71,7 @@ def judge(track: Track, step: Step, usual_length: float, fps: float) -> Judgemen
     return Judgement("still", evidence)
 
 
-def _a_tick_away(track: Track, step: Step) -> tuple[Step, Step]:
+def a_tick_away(track: Track, step: Step) -> tuple[Step, Step]:
     """The steps a tick before and after, or the furthest there are. At 90 fps neighbours are too close."""
     before, after = track.steps[0], track.steps[-1]
     earlier, later = step.time - 0.75 * TICK, step.time + 0.75 * TICK

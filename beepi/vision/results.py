@@ -1,13 +1,16 @@
 """What the counter reports. Places are in pixels of the upright source frame."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.view import Entrance
 
 Direction = Literal["upward", "downward", "lateral"]
-State = Literal["moving", "still", "rejected"]
+State = Literal["moving", "still", "rejected", "hornet"]
 
 
 class Sighting(NamedTuple):
@@ -54,4 +57,22 @@ class Counts:
     """This clip's own."""
     track_ids: dict[int, int] = field(default_factory=dict)
     """A sighting's track, to its id after joining. One that is left out keeps its id."""
+    hornets: int | None = None
+    """The most in view at once; None where the model measures no lengths."""
+    hornet_steps: set[tuple[int, int]] = field(default_factory=set)
+    """The frame and the track of each sighting that has since turned out to be of a hornet."""
+    hornet_picture: np.ndarray | None = field(default=None, compare=False)
     analysis_seconds: float = 0.0
+
+    def add_motion(self, direction: Direction | None, number: int = 1) -> None:
+        self.motions += number
+        if direction:
+            setattr(self, direction, getattr(self, direction) + number)
+
+    def in_hindsight(self, frames: Iterable[list[Sighting]]) -> Iterator[list[Sighting]]:
+        """Each frame's sightings from the first, with those of hornets marked."""
+        for frame, sightings in enumerate(frames):
+            yield [
+                seen._replace(state="hornet") if (frame, seen.track) in self.hornet_steps else seen
+                for seen in sightings
+            ]

@@ -38,6 +38,9 @@ class Shrunk:
     def colour(self) -> np.ndarray:
         return self.levels.colour(self.grey, self.chroma)
 
+    def as_frame(self) -> Frame:
+        return Frame(self.luma, self.chroma[1], self.chroma[0], self.time, self.full_range)
+
     def shift(self, by: complex) -> None:
         """In pixels of the luma. Call it before `colour` is asked for."""
 

@@ -3,12 +3,15 @@
 import os
 import time
 from functools import lru_cache
+from pathlib import Path
 
 from flask import Blueprint, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from beepi.alerts.alert import Alert
+from beepi.alerts.evidence import own_picture
 from beepi.alerts.monitor import AHEAD_SECONDS
+from beepi.counting.kept_names import hornet_picture
 from beepi.records.collector_state import CollectorState
 from beepi.records.queries import last_record
 from beepi.records.reading import read_only
@@ -64,8 +67,25 @@ def of_a_chart() -> ResponseReturnValue:
 def picture() -> Response:
     if not _pictured_at():
         abort(404, "There is no picture yet.")
-    with os.fdopen(os.open(current_config().latest_picture, os.O_NOFOLLOW), "rb") as file:
+    return _jpeg(current_config().latest_picture)
+
+
+@blueprint.get("/hornets/<int(max=99999999999):started_at>.jpg")
+def hornet(started_at: int) -> Response:
+    path = (config := box_config()) and hornet_picture(config.data_dir, started_at)
+    if not (path and path.is_file()) or path.is_symlink():
+        abort(404, "There is no such picture. The oldest are deleted to make room.")
+    return _jpeg(path)
+
+
+def _jpeg(path: Path) -> Response:
+    with os.fdopen(os.open(path, os.O_NOFOLLOW), "rb") as file:
         return Response(file.read(), mimetype="image/jpeg")
+
+
+@blueprint.app_template_test()
+def with_its_picture(alert: Alert) -> bool:
+    return bool((config := box_config()) and own_picture(alert, config))
 
 
 @blueprint.app_template_test()

@@ -102,6 +102,14 @@ def test_a_swarm_that_began_without_a_clip_takes_the_next_one():
     assert (alert.start, alert.clip) == (day(7, 12.25), f"{day(7, 12.5)}.mp4")
 
 
+def test_one_hornet_alert_covers_a_day_of_visits():
+    visits = [day(1, 7), day(1, 12), day(1, 19), day(2, 8)]
+    records = [one._replace(hornets=int(one.at in visits)) for one in sampled(summer(4))]
+    first, second = alerts(records, ["hornet"])
+    assert (first.start, first.end, second.start) == (day(1, 7), day(1, 22), day(2, 8))
+    assert first.text.startswith("A possible hornet")
+
+
 def test_lasting_heavy_traffic_both_ways_may_be_robbing():
     [alert] = alerts(sampled(scaled(summer(9), day(7, 11), day(7, 15), 6)))
     assert alert.start == day(7, 11.75) and "robbing" in alert.text

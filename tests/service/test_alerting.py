@@ -139,7 +139,7 @@ def test_the_clip_is_linked_and_a_picture_goes_only_if_asked_for(tmp_path, broke
     (box.config.clips_dir / "a b.mp4").touch()
     box.add(battery_percent=9, clip="a b.mp4")
     box.run()
-    [message], link = phone.got["me"], "https://hive.local:8080/clips/a%20b.mp4"
+    [message], link = phone.got["me"], "https://hive.local:8080/clips?clip=a%20b.mp4"
     assert message["message"].endswith(link) and json.loads(heard()[0])["link"] == link
     attached = {base64.b64decode(one["base64"]) for one in message["attachments"]}
     assert attached == set(shown()) == ({b"picture"} if pictures else set())

@@ -78,7 +78,7 @@ def count_scripted(*routes, ticks=None, fps=24, **view):
             index = round(frame.time * fps)
             seen = [route[index] for route in routes if index < len(route) and route[index] is not None]
             found = [one if isinstance(one, Detection) else Detection(one, 1, 5, 1) for one in seen]
-            return [Found(frame.time, False, found, None)]
+            return [Found(frame.time, False, found, None, self.shrinker(frame))]
 
         def flush(self):
             return []
