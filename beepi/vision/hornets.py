@@ -51,6 +51,7 @@ class _Part(NamedTuple):
 class _Visit:
     parts: list[_Part] = field(default_factory=list)
     path: dict[int, complex] = field(default_factory=dict)
+    """Where it was, by frame, while it plainly looked like a hornet."""
     looks: list[float] = field(default_factory=list)
     lengths: list[float] = field(default_factory=list)
     """At each look, in usual bees."""
@@ -104,16 +105,15 @@ class HornetWatch:
                 bodies.append(one)
         for track, step, _ in bodies:
             visit = self._open[track.id]
-            visit.path[step.frame] = step.seen.place
             visit.parts += [_part(*one) for one in judged if _is_on(one[1], step)]
             source = next((frame for frame in self._sources if frame.time == step.time), None)
             is_due = step.time >= visit.looked_at + LOOK_SECONDS
             if source or is_due:
-                evidence = self._look(
-                    track, step, max(step.seen.length, HORNET_LENGTH * usual_length), shrunk, source
-                )
+                evidence = self._look(track, step, usual_length, shrunk, source)
                 if is_due:
                     self._weigh(track.id, step.time, evidence, step.seen.length / usual_length)
+            if visit.large_looks and visit.looks[-1] == visit.large_looks[-1] > HORNET_EVIDENCE:
+                visit.path[step.frame] = step.seen.place
         for track in ended if self._open or self._doubted else ():
             self._close(track.id)
             self._doubted.pop(track.id, None)
@@ -149,7 +149,8 @@ class HornetWatch:
         near = (other for other in track.steps if abs(other.time - step.time) <= HINDSIGHT_SECONDS)
         return sum(other.seen.length > large for other in near) >= LARGE_SECONDS * fps
 
-    def _look(self, track: Track, step: Step, length: float, shrunk: Shrunk, source: Frame | None) -> float:
+    def _look(self, track: Track, step: Step, usual: float, shrunk: Shrunk, source: Frame | None) -> float:
+        length = max(step.seen.length, HORNET_LENGTH * usual)
         insect: Insect = shrunk.as_frame(), step.seen.place * PIXELS_PER_BEE, length * PIXELS_PER_BEE
         if source:
             scale = source.size[0] / self._size[0]
@@ -159,7 +160,7 @@ class HornetWatch:
                 length * self._bee_length * scale,
             )
         evidence = float(hornet_evidence(insect_crops([insect]))[0])
-        if evidence > SURE_EVIDENCE and step.seen.length > LARGE:  # else it is seen end on, or in part
+        if evidence > SURE_EVIDENCE and step.seen.length / usual > LARGE:  # else it is seen only in part
             visit, speed = self._open[track.id], abs(velocity_between(*a_tick_away(track, step)))
             if (merit := evidence + SHARPER_EVIDENCE * (bool(source) - speed / BLURRING_SPEED)) > visit.merit:
                 visit.merit, visit.picture = merit, portrait(*insect)
@@ -173,10 +174,8 @@ class HornetWatch:
         if length > LARGE:
             visit.large_looks.append(evidence)
             self._hinted_at = time if evidence > SURE_EVIDENCE else self._hinted_at
-            if (
-                len(visit.large_looks) >= SURE_LOOKS
-                and fmean(visit.large_looks[-SURE_LOOKS:]) > SURE_EVIDENCE
-            ):
+            latest = visit.large_looks[-SURE_LOOKS:]
+            if len(latest) == SURE_LOOKS and fmean(latest) > SURE_EVIDENCE:
                 visit.is_sure, self._sure_at = True, time
         is_doubtful = fmean([0, *visit.looks[-LAST_LOOKS:]][-LAST_LOOKS:]) < DOUBTFUL_EVIDENCE
         if is_doubtful or max(visit.lengths[-SURE_LOOKS:]) < BEE_SIZED:
