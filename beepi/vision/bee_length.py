@@ -26,6 +26,7 @@ MOVED_CHANGE = 0.5
 ENOUGH_BEES, FEWEST_BEES = 60, 5
 BEES_TO_SETTLE = 20
 REGIONS_PER_TRIAL = 60
+HORNET_OVER_BEE = 1.4
 CLEAR_WINNER = 12  # bees at one scale, after which a poor finer scale ends the search
 
 
@@ -52,6 +53,7 @@ class Gauge:
     def __init__(self, classifier: Classifier, view: View) -> None:
         self._classifier, self._view = classifier, view
         self._lengths: list[float] = []
+        self._insects: list[tuple[float, bool]] = []
         self._run: list[Frame] = []
         self._size, self._due = (0, 0), 0.0
 
@@ -81,7 +83,11 @@ class Gauge:
         return Estimate(length, len(self._lengths), length)
 
     def _measure_run(self) -> None:
-        self._lengths += _measure(self._run, self._size, self._classifier, self._view)
+        self._insects += _measure(self._run, self._size, self._classifier, self._view)
+        # Looks alone would drop the most orange bees, so a hornet must be long as well.
+        plain = [length for length, is_hornet_like in self._insects if not is_hornet_like]
+        longest = HORNET_OVER_BEE * float(np.median(plain)) if plain else 0
+        self._lengths = [length for length, is_like in self._insects if not is_like or length < longest]
         self._run = []
 
 
@@ -114,8 +120,10 @@ def _kept(frame: Frame, scale: float) -> Frame:
     return replace(frame, y=resize(frame.y, (2 * width, 2 * height)), u=u, v=v)
 
 
-def _measure(run: list[Frame], size: tuple[int, int], classifier: Classifier, view: View) -> list[float]:
-    """The source lengths of the moving bees in a run of frames."""
+def _measure(
+    run: list[Frame], size: tuple[int, int], classifier: Classifier, view: View
+) -> list[tuple[float, bool]]:
+    """The source length of each moving insect in a run of frames, and whether it looks like a hornet."""
     by_trial: list[list[list[Detection]]] = []
     most = 0
     for trial in _trials(size):
@@ -136,7 +144,7 @@ def _measure(run: list[Frame], size: tuple[int, int], classifier: Classifier, vi
         insect_crops((frame, bee.place * scale, bee.length * scale) for frame, bee in insects)
     )
     return [
-        bee.length for (_, bee), hornet in zip(insects, evidence > HORNET_EVIDENCE, strict=True) if not hornet
+        (bee.length, bool(odds > HORNET_EVIDENCE)) for (_, bee), odds in zip(insects, evidence, strict=True)
     ]
 
 

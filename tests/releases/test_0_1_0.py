@@ -302,7 +302,9 @@ class TestReadingChangesNothing:
             assert motions_by_id(table(get("/counts.csv"))) == motions_by_id(rows)
             span = f"from={start(last) - 1800}&to={start(last) + 1800}&step=3600"
             [series] = json.loads(get(f"/counts.json?hive={last['hive']}&{span}"))
-            assert sum(row[2] for row in series["rows"]) == sum(row["hive"] == last["hive"] for row in rows)
+            counted = [row for row in rows if row["hive"] == last["hive"] and row["motions"] is not None]
+            footage = sum(seconds for *_, seconds, _ in series["rows"])
+            assert counted and footage == pytest.approx(sum(row["seconds"] for row in counted))
             if name == "box":
                 assert rows[-1]["plan"] in get("/health")
                 assert rows[0]["clip"] in get("/clips")

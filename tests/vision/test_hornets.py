@@ -65,7 +65,9 @@ def test_hornets_are_the_most_at_once(looks):
         pytest.param(insect(1.3, 3 + 10j, 16 + 10j), id="a drone"),
         pytest.param(insect(2.5, 1 + 10j, 19 + 10j, speed=2.5), id="a bee past the lens"),
         pytest.param([Detection(10 + 10j, 2.5, 1.9, change=0)] * 80, id="a heap at rest"),
-        pytest.param(insect(2, 3 + 10j, 3.75 + 10j) + insect(1, 3.9 + 10j, 16 + 10j), id="two bees that part"),
+        pytest.param(
+            insect(2, 3 + 10j, 3.75 + 10j) + insect(1, 3.9 + 10j, 16 + 10j), id="two bees that part"
+        ),
     ],
 )
 def test_looking_like_a_hornet_is_not_enough(looks, route):
