@@ -73,6 +73,11 @@ def test_a_day_is_read_by_keyboard_in_the_readers_zone(chromium, address):
         page.press("#passages", "End")
         expect(page.locator("#passages-readout")).to_have_text("23:45: 10.0 in and 20.0 out per minute")
 
+        drawn = page.query_selector("#passages svg")
+        page.set_viewport_size({"width": 700, "height": 700})  # draws again, as late alerts do
+        drawn.wait_for_element_state("hidden")
+        expect(page.locator("#passages-readout")).to_have_text("23:45: 10.0 in and 20.0 out per minute")
+
         page.press("#season", "End")
         expect(page.locator("#season-readout")).to_contain_text("27 Oct 2024, 12:00: Failed: the box was off")
         page.press("#season", "ArrowLeft")

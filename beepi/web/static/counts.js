@@ -2,7 +2,7 @@
 
 import { fetchAlerts, fetchElements, followAnswer } from "./answer.js";
 import { showDay, showFleet } from "./day.js";
-import { $, draw, html } from "./drawing.js";
+import { $, draw, forgetReadings, html } from "./drawing.js";
 import { showSeason } from "./season.js";
 import { STEP, fetchRows } from "./series.js";
 import { HOUR, dayOf, isoDay, momentText, now, parse } from "./times.js";
@@ -59,6 +59,7 @@ function showNotices(...texts) {
 
 async function show() {
   const mine = ++request;
+  forgetReadings();
   const link = (id, span) => ($(id).href = `/counts.csv?${new URLSearchParams({ hive: hive.name, ...span })}`);
   const untimed = hive.untimed && `Records with no time cannot be charted: ${hive.untimed}. They are listed below.`;
   const timed = !Number.isNaN(hive.last);

@@ -51,19 +51,30 @@ export function markAlerts({ svg, top, bottom }, alerts, from, to, x) {
   }
 }
 
-// Sends touches and the mouse to `point(x, y)`, and the arrow keys to `move(dx, dy)`.
+// How the reader got to their place on each chart, so that drawing it again does not lose it.
+const readings = new Map();
+export const forgetReadings = () => readings.clear();
+
+// Sends touches and the mouse to `point(x, y)`, and the arrow keys to `move(dx, dy)`. Gives a `move` for buttons.
 export function listen(chart, point, move) {
+  const follow = ({ at, way }) => (at ? point(...at) : move(...way));
+  const read = (step) => {
+    readings.set(chart, [...(step.at ? [] : readings.get(chart) ?? []), step]);
+    follow(step);
+  };
+  queueMicrotask(() => readings.get(chart)?.forEach(follow));
   chart.onpointerdown = chart.onpointermove = (event) => {
     const box = chart.getBoundingClientRect();
-    point(event.clientX - box.left, event.clientY - box.top);
+    read({ at: [event.clientX - box.left, event.clientY - box.top] });
   };
   chart.onkeydown = (event) => {
     const far = 1e6;
     const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], Home: [-far, 0], End: [far, 0] };
     if (!way[event.key] || event.altKey) return;
     event.preventDefault();
-    move(...way[event.key]);
+    read({ way: way[event.key] });
   };
+  return (...way) => read({ way });
 }
 
 export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);

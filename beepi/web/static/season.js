@@ -93,10 +93,10 @@ export function showSeason(rows, alerts, from, to, chosen, open) {
     $("season-readout").textContent = `${dayText(days[column])}, ${hourText(hour)}: ${describe(cells[column][hour])}`;
   }
   const point = (across, down) => choose(scale(left, right, 0, days.length)(across), scale(top, bottom, 0, 24)(down));
-  listen(chart, point, (dx, dy) => choose(column + dx, hour + dy));
+  const step = listen(chart, point, (dx, dy) => choose(column + dx, hour + dy));
   // A day can be far thinner than a finger, which therefore only comes near, and steps from there.
-  $("pick-before").onclick = () => choose(column - 1, hour);
-  $("pick-after").onclick = () => choose(column + 1, hour);
+  $("pick-before").onclick = () => step(-1, 0);
+  $("pick-after").onclick = () => step(1, 0);
   $("pick-open").onclick = () => open(days[column]);
   chart.onpointerup = (event) => event.button === 0 && event.pointerType === "mouse" && open(days[column]);
   chart.onkeyup = (event) => event.key === "Enter" && open(days[column]);
