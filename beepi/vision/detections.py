@@ -39,7 +39,11 @@ def bee_column(classifier: Classifier) -> int:
 
 
 def bee_evidence(classifier: Classifier, verdicts: Verdicts) -> np.ndarray:
-    probability = verdicts.probabilities[:, bee_column(classifier)].clip(1e-3, 1 - 1e-3)
+    return log_odds(verdicts.probabilities[:, bee_column(classifier)])
+
+
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    probability = probability.clip(1e-3, 1 - 1e-3)
     return np.log(probability / (1 - probability))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from beepi.classifiers import Classifier, InputSpec
 from beepi.classifiers.loading import hornet_classifier
 from beepi.vision.crops import plain_crops
+from beepi.vision.detections import log_odds
 from beepi.vision.frame import Frame
 
 HORNET = "hornet"
@@ -24,8 +25,7 @@ Insect = tuple[Frame, complex, float]
 
 
 def hornet_evidence(crops: np.ndarray, classifier: Classifier | None = None) -> np.ndarray:
-    chance = (classifier or hornet_classifier()).classify(crops).probabilities[:, 0].clip(1e-3, 1 - 1e-3)
-    return np.log(chance / (1 - chance))
+    return log_odds((classifier or hornet_classifier()).classify(crops).probabilities[:, 0])
 
 
 def insect_crops(insects: Iterable[Insect]) -> np.ndarray:
