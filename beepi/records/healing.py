@@ -36,6 +36,7 @@ _CONTENTS = {
     "state": "remembered values, such as the bee length",
     "files": "the list of counted clips, so some are counted again",
     "footage": "digests of counted clips, which are read again when needed",
+    "view_pictures": "pictures of views, which `beepi count --db` takes again",
     "extra_keys": "keys sent by newer boxes",
 }
 

@@ -129,6 +129,11 @@ def add_hornets(db: Database) -> None:
     db.execute("ALTER TABLE counts ADD COLUMN hornets INTEGER")
 
 
+@migrations()
+def create_view_pictures(db: Database) -> None:
+    db.table("view_pictures").create({"record_id": str, "jpeg": bytes}, pk="record_id")
+
+
 @collector_migrations()
 def create_extra_keys(db: Database) -> None:
     db.table("extra_keys").create({"id": str, "json": str}, pk="id")
