@@ -3,9 +3,8 @@
 import signal
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,11 +15,7 @@ from beepi.cli.run import DEFAULT_CONFIG, database_of
 from beepi.errors import SourceError, UsageError
 from beepi.vision.view import DEFAULT_TIER1
 
-if TYPE_CHECKING:
-    from beepi.records.selection import Selection
-
 _DATE = click.DateTime(["%Y-%m-%d"])
-_EARLIEST, _LATEST = datetime(1000, 1, 1), datetime(9000, 1, 1)
 _FORMATS = click.Choice(["csv", "jsonl", "lab-clips", "lab-frames"])
 _FOR_RECORDS = ("db", "config", "hive", "first", "last", "by", "timezone", "superseded")
 _FOR_A_CLIP = ("clip", "bee_length", "fps", "model", "tier1", "mask")
@@ -48,10 +43,14 @@ _FOR_A_CLIP = ("clip", "bee_length", "fps", "model", "tier1", "mask")
 def export(out: Path | None, layout: str | None, **given: Any) -> None:
     """Write counts as CSV, as JSON lines, or in the BeePi lab's layouts.
 
+    By day, it estimates the bees in and out, with 95% intervals that cover the error of sampling only.
+
     Example: beepi export --db counts.db --by day --out days.csv
     """
     from beepi.counting.destinations import table_kind, write_text
     from beepi.records.export import LAYOUTS
+    from beepi.records.labels import label_columns, read_labels
+    from beepi.records.reading import read_only
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
     layout = layout or ("jsonl" if out and out.suffix.lower() in (".jsonl", ".ndjson") else "csv")
@@ -61,12 +60,14 @@ def export(out: Path | None, layout: str | None, **given: Any) -> None:
             raise UsageError("--format lab-frames needs --clip, since no database holds counts by frame")
         if out and out.is_dir():
             out /= f"{source.name}_beeMotion.csv"
-        pieces = _frames(source, {key: given[key] for key in _FOR_A_CLIP[1:]})
+        pieces, labels = _frames(source, {key: given[key] for key in _FOR_A_CLIP[1:]}), []
     else:
         _refuse(_FOR_A_CLIP, f"--format {layout}; it is for --format lab-frames")
         source = database_of(given["db"], given["config"])
         pieces = _records(source, layout, given)
-    write_text(pieces, out, table_kind("an export", *LAYOUTS))
+        with read_only(source) as connection:
+            labels = label_columns(read_labels(connection))
+    write_text(pieces, out, table_kind("an export", *([*columns, *labels] for columns in LAYOUTS)))
 
 
 def _refuse(names: tuple[str, ...], other: str) -> None:
@@ -78,68 +79,19 @@ def _refuse(names: tuple[str, ...], other: str) -> None:
 
 
 def _records(database: Path, layout: str, given: dict[str, Any]) -> Iterator[str]:
-    from beepi.records.export import Table, lab_clip_table, record_table
-    from beepi.records.periods import COLUMNS, period_rows
+    from beepi.records.api import Request
+    from beepi.records.export import lab_clip_table
 
-    zone = _zone(given["timezone"])
     if layout == "lab-clips":
         _refuse(("by", "superseded"), "--format lab-clips, which has one row for each clip")
-    elif given["by"]:
-        _refuse(("superseded",), "--by, since a clip would count twice")
-    span = _span(given["first"], given["last"], zone or UTC)
-    selection = _select(database, given["hive"], span, given["superseded"])
-    if layout == "lab-clips":
-        if len(set(selection.rows(["revision"]))) > 1:  # this layout has no column to say so
-            complain(
-                "these counts are of different revisions, and do not compare; see `beepi count --recount`"
-            )
-        table = lab_clip_table(selection, zone or UTC)
-    elif given["by"]:
-        table = Table(COLUMNS, period_rows(selection, given["by"], zone or UTC))
-    else:
-        table = record_table(selection, zone)
-    return table.as_json_lines() if layout == "jsonl" else table.as_csv()
-
-
-def _zone(name: str | None) -> tzinfo | None:
-    from beepi.system.clock import find_zone
-
-    return None if name is None else find_zone(name)
-
-
-def _span(first: datetime | None, last: datetime | None, zone: tzinfo) -> tuple[int, int] | None:
-    if not first and not last:
-        return None
-    if first and last and first > last:
-        raise UsageError("--from is later than --to")
-    first, last = (min(max(day, _EARLIEST), _LATEST) for day in (first or _EARLIEST, last or _LATEST))
-    start, end = (int(day.replace(tzinfo=zone).timestamp()) for day in (first, last + timedelta(days=1)))
-    return start, end
-
-
-def _select(
-    database: Path, names: tuple[str, ...], span: tuple[int, int] | None, superseded: bool
-) -> "Selection":
-    from beepi.records.queries import every_hive_name, list_hives
-    from beepi.records.reading import check_has_counts, read_only
-    from beepi.records.selection import Selection
-
-    check_has_counts(database)
-    with read_only(database) as connection:
-        untimed = {hive.name: hive.untimed for hive in list_hives(connection)}
-        if superseded:  # a recount may have moved every clip to another hive
-            for name in every_hive_name(connection):
-                untimed.setdefault(name, 0)
-    hives = list(dict.fromkeys(name or None for name in names) or untimed)
-    for name in hives:
-        if name not in untimed:
-            some = ", ".join(f'"{known or ""}"' for known in list(untimed)[:10]) or "none"
-            raise UsageError(f'{database} has no hive "{name or ""}"; among its hives: {some}')
-    if span and (left_out := sum(untimed[name] for name in hives)):
-        complain(
-            f"records left out for having no time: {left_out:,}; without --from and --to they are included"
-        )
-    return Selection(database, hives, span, superseded)
+    request = Request(database, **{key: given[key] for key in _FOR_RECORDS[2:]})
+    selection = request.selection(complain)
+    if layout != "lab-clips":
+        table = request.table(selection)
+        return table.as_json_lines() if layout == "jsonl" else table.as_csv()
+    if len(set(selection.rows(["revision"]))) > 1:  # this layout has no column to say so
+        complain("these counts are of different revisions, and do not compare; see `beepi count --recount`")
+    return lab_clip_table(selection, request.zone).as_csv()
 
 
 def _frames(clip: Path, settings: dict[str, Any]) -> Iterator[str]:

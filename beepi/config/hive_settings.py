@@ -27,6 +27,8 @@ class HiveSettings:
     """What holds from each time on, earliest first."""
     sha256: str | None = None
     """Of a model that is remembered and not given, which need not be found until something is counted."""
+    labels: dict[str, Any] = field(default_factory=dict)
+    """The hive's keys that are no settings, such as its group."""
     zone: tzinfo = field(init=False)
 
     def __post_init__(self) -> None:

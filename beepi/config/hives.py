@@ -1,17 +1,22 @@
 """An archive's settings file: a section for each hive."""
 
+import math
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime
+from difflib import SequenceMatcher
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, model_validator
 
 from beepi.classifiers.loading import shipped_names
 from beepi.config.hive_settings import Clock, HiveSettings, hive_key
 from beepi.config.section import Section, Text, validated
-from beepi.config.toml_file import read_toml
+from beepi.config.toml_file import read_toml, shown_key
 from beepi.errors import ConfigError, UsageError
+from beepi.records.periods import DAY_COLUMNS
+from beepi.records.record import KEYS
 from beepi.vision.view import HiveSide
 
 
@@ -32,21 +37,58 @@ class DatedSection(Section):
 
 
 class HiveSection(DatedSection):
+    model_config = ConfigDict(extra="allow")
     dated: dict[str, DatedSection] = Field({}, alias="from")
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> Self:
+        for key, value in (self.model_extra or {}).items():
+            if setting := _setting_meant(key):
+                raise ValueError(f"{shown_key(key)}: unknown key (the nearest is {setting})")
+            if key in (*KEYS, *DAY_COLUMNS, "local_time", "pattern", "jobs") or not key.strip():
+                raise ValueError(f"{shown_key(key)}: no setting of a hive, and beepi's own name; use another")
+            if not isinstance(value, str | int | date) and not (
+                type(value) is float and math.isfinite(value)
+            ):
+                raise ValueError(f"{shown_key(key)}: unknown key; a column needs one text, number or date")
+        return self
 
     def over(self, earlier: HiveSettings, folder: Path) -> HiveSettings:
         settings = latest = super().over(earlier, folder)
-        for date in sorted(self.dated, key=_clock):
-            latest = self.dated[date].over(latest, folder)
-            settings.later.append((_clock(date), latest))
+        extra = (self.model_extra or {}).items()
+        settings.labels = {
+            key: value.isoformat() if isinstance(value, date) else value for key, value in extra
+        }
+        for start in sorted(self.dated, key=_clock):
+            latest = self.dated[start].over(latest, folder)
+            latest.labels = settings.labels
+            settings.later.append((_clock(start), latest))
         return settings
 
 
-def _clock(date: str) -> Clock:
+_OTHER_WORDS = {
+    "bee_length": ("length", "bee_size", "bee_len"),
+    "fps": ("frame_rate", "frames_per_second"),
+    "entrance": ("entrance_line",),
+    "timezone": ("tz",),
+}
+
+
+def _setting_meant(key: str) -> str | None:
+    """The setting that a key is a slip of the finger for, or another word for."""
+    for setting in (*DatedSection.model_fields, "from"):
+        for name in (setting, *_OTHER_WORDS.get(setting, ())):
+            slips = sum(a != b for a, b in zip_longest(key, name))
+            if slips <= 1 or sorted(key) == sorted(name) or SequenceMatcher(None, key, name).ratio() > 0.8:
+                return setting
+    return None
+
+
+def _clock(day: str) -> Clock:
     with suppress(ValueError):
-        if not (start := datetime.fromisoformat(date)).tzinfo:
+        if not (start := datetime.fromisoformat(day)).tzinfo:
             return start.timetuple()[:6]
-    raise UsageError(f'from.{date}: must be a date such as 2024-06-15 or "2024-06-15 14:00", without a zone')
+    raise UsageError(f'from.{day}: must be a date such as 2024-06-15 or "2024-06-15 14:00", without a zone')
 
 
 def read_hives(path: Path, common: HiveSettings) -> dict[str, HiveSettings]:

@@ -10,13 +10,14 @@ from datetime import datetime, tzinfo
 from itertools import islice
 from typing import Any, NamedTuple
 
-from beepi.records.periods import COLUMNS
+from beepi.records.labels import Labels, label_columns
+from beepi.records.periods import DAY_COLUMNS, HOUR_COLUMNS, period_rows
 from beepi.records.record import FLAGS, KEYS
 from beepi.records.selection import BATCH, Selection
 
 _LAB_COLUMNS = ("Time", "BeeMonitorID", "UpwardMotion", "DownwardMotion", "LateralMotion", "TotalMotion")
 _LAB_KEYS = ("started_at", "hive", "upward", "downward", "lateral", "motions")
-LAYOUTS = ((*KEYS, "local_time"), COLUMNS, _LAB_COLUMNS, ("FRAME", "COUNT"))
+LAYOUTS = ((*KEYS, "local_time"), DAY_COLUMNS, _LAB_COLUMNS, ("FRAME", "COUNT"))
 """The columns of every table that is exported."""
 _LAB_ADDRESS = re.compile(r"\d+_\d+_(\d+)_(\d+)")
 
@@ -27,18 +28,34 @@ class Table(NamedTuple):
     flags: Sequence[str] = ()
     """The columns whose 0 and 1 are booleans."""
 
+    def with_labels(self, labels: Labels) -> "Table":
+        """A last column for each of the keys that the hives have."""
+        if not (names := label_columns(labels)):
+            return self
+        at, blanks = self.columns.index("hive"), (None,) * len(names)
+        cells = {hive: tuple(map(own.get, names)) for hive, own in labels.items()}
+        rows = (row + cells.get(row[at], blanks) for row in self.rows)
+        return Table((*self.columns, *names), rows, self.flags)
+
+    def as_dicts(self) -> Iterator[dict[str, Any]]:
+        for row in self.rows:
+            values = dict(zip(self.columns, row, strict=True))
+            for key in self.flags:
+                if values[key] is not None:
+                    values[key] = bool(values[key])
+            yield values
+
     def as_csv(self) -> Iterator[str]:
         return csv_pieces(self.rows, self.columns)
 
     def as_json_lines(self) -> Iterator[str]:
         from pydantic_core import to_json  # more than twice as fast as the standard library
 
-        for row in self.rows:
-            values = dict(zip(self.columns, row, strict=True))
-            for key in self.flags:
-                if values[key] is not None:
-                    values[key] = bool(values[key])
-            yield to_json(values).decode() + "\n"
+        return (to_json(values).decode() + "\n" for values in self.as_dicts())
+
+
+def period_table(selection: Selection, unit: str, zone: tzinfo) -> Table:
+    return Table(DAY_COLUMNS if unit == "day" else HOUR_COLUMNS, period_rows(selection, unit, zone))
 
 
 def record_table(selection: Selection, zone: tzinfo | None) -> Table:
@@ -88,7 +105,7 @@ _PIECE_ROWS = 200
 
 def csv_pieces(rows: Iterable[Sequence[Any]], columns: Sequence[str] = KEYS) -> Iterator[str]:
     """None is empty, and text that would run as a formula gets a ' first."""
-    yield _text([columns])
+    yield _text([map(_inert, columns)])
     rest = iter(rows)
     while piece := list(islice(rest, _PIECE_ROWS)):
         text = _text(piece)

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.command import a_record
 
-from beepi.records.export import Table, csv_pieces
-from beepi.records.periods import COLUMNS, period_rows
+from beepi.records.export import csv_pieces, period_table
 from beepi.records.queries import KIND, grouped, list_hives
 from beepi.records.reading import read_only
 from beepi.records.selection import Selection
@@ -60,7 +59,7 @@ def test_summaries_weigh_by_footage_and_mark_guesses_and_revisions(tmp_path):
     path = stored(
         tmp_path, [*records, a_record(started_at=utc_text(9), status="dark", seconds=3, revision=3)]
     )
-    [line] = Table(COLUMNS, period_rows(Selection(path, [None]), "day", UTC)).as_json_lines()
+    [line] = period_table(Selection(path, [None]), "day", UTC).as_json_lines()
     day = json.loads(line)
     assert (day["moving_bees"], day["fps_guessed"], day["revisions"]) == (4.5, 2, "1,2")
     with read_only(path) as connection:
