@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from itertools import product
 from typing import Any
 
 from beepi.config.mqtt import DISCOVERY_PREFIX, MqttSection
@@ -60,7 +61,7 @@ def discovery_message(
             **availability,
             **sensor,
         }
-        for key, sensor in _SENSORS.items()
+        for key, sensor in (_SENSORS | _day_sensors(topics)).items()
     } | _alert_entities(topics, pictures)
     config = {
         "device": {"identifiers": [device], "name": hive, "model": "beepi", "sw_version": __version__},
@@ -71,6 +72,23 @@ def discovery_message(
     }
     topic = f"{settings.discovery_prefix}/device/{device}/config"
     return Message(topic, json.dumps(config).encode(), retain=True)
+
+
+def _day_sensors(topics: Topics) -> dict[str, dict[str, Any]]:
+    sensors = {}
+    for day, way in product(("today", "yesterday"), ("in", "out")):
+        total = f"value_json.{day}.estimated_{way}"
+        bounds = f"date=value_json.{day}.date, low={total}_low, high={total}_high"
+        sensors[f"estimated_{way}_{day}"] = _measure(
+            f"Bees {way} {day}",
+            "bees",
+            icon=_SENSORS[f"bees_{way}"]["icon"],
+            state_topic=topics.days,
+            value_template=f"{{{{ {total} }}}}",
+            json_attributes_topic=topics.days,
+            json_attributes_template=f"{{{{ dict({bounds}, interval='95%, of sampling only') | to_json }}}}",
+        )
+    return sensors
 
 
 def _alert_entities(topics: Topics, pictures: bool) -> dict[str, dict[str, Any]]:

@@ -4,8 +4,11 @@ import math
 import random
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from beepi.errors import OutputError
 from beepi.mqtt.connection import Connection, Message
 from beepi.mqtt.delivery import refusal
 from beepi.mqtt.discovery import birth_topics, discovery_message
@@ -27,6 +30,7 @@ class Presence:
     def __init__(
         self,
         connection: Connection,
+        database: Path,
         hive: str,
         longest_gap: float,
         halts: bool,
@@ -34,7 +38,7 @@ class Presence:
         warn: Callable[[Exception], None],
     ) -> None:
         self._connection, self._longest_gap, self._warn = connection, longest_gap, warn
-        self._settings, self._halts = connection.settings, halts
+        self._settings, self._halts, self._database = connection.settings, halts, database
         self._topics = Topics(self._settings, hive)
         self._births = birth_topics(self._settings) if self._settings.discovery else set()
         self._discovery = discovery_message(self._settings, hive, longest_gap, halts, pictures)
@@ -74,6 +78,9 @@ class Presence:
             self._state = latest
             if now - latest.announced < self._longest_gap + 120:  # an older record is no longer the present
                 self._send(self._topics.state_message(latest.record, self._halts))
+                if self._settings.discovery and latest.record.started_at:
+                    with suppress(OutputError):  # the backlog reports a database that cannot be read
+                        self._send(self._topics.days_message(self._database, latest.record, self._halts))
 
     def _send(self, message: Message) -> None:
         if reason := self._connection.publish([message])[0]:

@@ -125,7 +125,7 @@ class Publisher:
         )
         backlog, delivery = self._backlog, Delivery(connection)
         presence = Presence(
-            connection, self._hive, self._longest_gap, self._halts, self._pictures, self._warn
+            connection, self._database, self._hive, self._longest_gap, self._halts, self._pictures, self._warn
         )
         resending = Resending(connection, self._database, self._hive, self._warn)
         request, opened, caught_up = None, time.monotonic(), False

@@ -23,7 +23,7 @@ COLUMNS = (
 )
 
 _CAPTURES = f"""
-    SELECT (julianday(started_at) - 2440587.5) * {DAY}, status = 'dark', seconds, bees_in, bees_out,
+    SELECT round((julianday(started_at) - 2440587.5) * {DAY}, 3), status = 'dark', seconds, bees_in, bees_out,
         min(max(coalesce(every_seconds, 0), {_USUAL_PAUSE}), {_LONGEST_PAUSE})
     FROM {COUNTED} WHERE hive IS ? AND started_at >= ? AND started_at < ? AND julianday(started_at)
     ORDER BY started_at"""
@@ -109,7 +109,8 @@ def _samples(captures: Sequence[Sequence], length: int) -> list[_Sample]:
 def _shares(samples: list[_Sample], length: int, since: float) -> tuple[list[_Share], float]:
     """Half of each gap goes to either end. Also gives the unknown seconds, with those beside the dark."""
     night = _night(samples, length)
-    peak = max(_rate_around(samples, i) for i in range(len(samples))) if night else 0
+    slept = any(samples[i].missing for i in night)
+    peak = max(_rate_around(samples, i) for i in range(len(samples))) if slept else 0
     seconds, unknown = [0.0] * len(samples), [0.0] * len(samples)
     for i, sample in enumerate(samples):
         ends = i, (i + 1) % len(samples)

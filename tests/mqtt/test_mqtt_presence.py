@@ -15,8 +15,11 @@ from beepi.config.mqtt import MqttSection
 from beepi.mqtt.discovery import device_id, discovery_message
 from beepi.mqtt.topics import Topics
 from beepi.power.ladder import Plan
+from beepi.records.periods import period_around
+from beepi.records.store import Store
 from beepi.service.publishing import Publishing
 from beepi.service.record_writer import RecordWriter
+from beepi.system.clock import utc_text
 
 
 def config_for(gap=900, halts=False):
@@ -42,12 +45,39 @@ def test_a_failed_capture_is_unknown_to_home_assistant_and_never_zero():
         return {
             key: Template(sensor["value_template"], undefined=StrictUndefined).render(value_json=vars(record))
             for key, sensor in config_for()["components"].items()
-            if sensor["platform"] == "sensor"
+            if "state_topic" not in sensor
         }
 
     failed, empty = shown(a_record(status="failed", reason="x" * 300)), shown(a_record(motions=0))
     assert (failed["moving_bees"], failed["motions"], len(failed["reason"])) == ("None", "None", 255)
     assert (empty["motions"], empty["status"]) == ("0", "ok")
+
+
+def test_home_assistant_gets_each_days_total_or_unknown(tmp_path):
+    start = period_around(1_780_000_000, "day", None)[0]
+    records = [
+        a_record(hive="h1", started_at=utc_text(start + 900 * n), seconds=30, bees_in=2, bees_out=1)
+        for n in range(144)
+    ]
+
+    def shown(latest):
+        message = Topics(MqttSection(), "h1").days_message(store.path, latest, halts=False)
+        days = json.loads(message.payload)
+        return {
+            key: Template(sensor["value_template"], undefined=StrictUndefined).render(value_json=days)
+            for key, sensor in config_for()["components"].items()
+            if sensor.get("state_topic") == message.topic
+        }
+
+    with Store(tmp_path / "beepi.db") as store:
+        store.add_all(records)
+        assert set(shown(records[3]).values()) == {"None"}
+        assert shown(records[-1]) == {
+            "estimated_in_today": "2880",
+            "estimated_out_today": "1440",
+            "estimated_in_yesterday": "5760",
+            "estimated_out_yesterday": "2880",
+        }
 
 
 def test_a_halting_box_is_judged_by_its_records_and_not_its_will():

@@ -12,11 +12,13 @@ from support.broker import wait_until
 from support.clips import write_clip
 from support.command import a_record
 
+from beepi.records.store import Store
 from beepi.sources.simulated import BEE_LENGTH, ENTRANCE
 from beepi.system.clock import utc_text
 
 COUNTS = "moving_bees", "motions", "bees_in", "bees_out"
 SENSORS = *COUNTS, "battery_percent", "started_at", "status", "reason"
+DAYS = [f"estimated_{way}_{day}" for way in ("in", "out") for day in ("today", "yesterday")]
 UNAVAILABLE = dict.fromkeys(SENSORS, "unavailable")
 HALTING = {"board": "pi5", "budget_wh_per_day": 500.0, "halt": True}
 
@@ -45,13 +47,26 @@ def test_every_entity_has_the_value_in_the_database(home, box, broker, hive_clip
     view = {"bee_length": BEE_LENGTH, "entrance": astuple(ENTRANCE)[:4]}
     expected = capture(box, broker, hive_clip, view=view, power={"battery_command": "echo 81"})
     assert "unknown" not in expected.values() and int(expected["motions"]) > 0
-    assert set(home.shows(**expected)) == {*SENSORS, "problem", "alert"}
+    assert set(home.shows(**expected)) == {*SENSORS, *DAYS, "problem", "alert"}
+
+
+def test_daily_totals_come_with_their_intervals(home, box, broker, tmp_path):
+    box.database.parent.mkdir(exist_ok=True)
+    with Store(box.database) as store:
+        times = [utc_text(time.time() // 900 * 900 - 900 * n) for n in range(200)]
+        store.add_all(
+            a_record(hive="garden", started_at=at, seconds=30, bees_in=2, bees_out=1) for at in times
+        )
+    capture(box, broker, night(tmp_path))
+    entities = home.shows(estimated_in_yesterday="5760", estimated_out_yesterday="2880")
+    interval = entities["estimated_in_yesterday"]["attributes"]
+    assert interval["low"] < 5760 < interval["high"] and "sampling only" in interval["interval"]
 
 
 def test_nulls_are_unknown_also_after_home_assistant_restarts(home, box, broker, tmp_path):
     expected = capture(box, broker, night(tmp_path))
     assert expected["status"] == "dark" and {expected[key] for key in COUNTS} == {"unknown"}
-    home.shows(**expected)
+    home.shows(**expected, **dict.fromkeys(DAYS, "unknown"))
     home.stop()
     home.start()
     home.shows(**expected)
