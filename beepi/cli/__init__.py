@@ -16,6 +16,7 @@ from beepi.errors import BeepiError
 from beepi.version import __version__
 
 _NAMES = "alerts collect count demo doctor export harvest models power resend run serve speed status train"
+_NAMES += " validate"
 
 
 class _Commands(UserDict):
