@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from beepi.cli.exits import printable
 
@@ -54,8 +54,39 @@ class _Totals:
         return {**self.sums, "seconds": round(self.seconds), "moving_bees": mean}
 
 
+class _Method(NamedTuple):
+    """What made some of a hive's counts."""
+
+    hive: str
+    view: str
+    bee_length: str
+    model: str
+    version: str
+
+    @classmethod
+    def of(cls, record: "Record") -> Self:
+        is_shared = record.bee_length_from in ("given", "settled")
+        length = f"{record.bee_length:.4g} px" if is_shared else "by clip"
+        model = f"{record.model} {(record.model_sha256 or '')[:8]}, {record.tier1}"
+        version = f"{record.version}, revision {record.revision}"
+        return cls(record.hive or "-", record.view or "-", length, model, version)
+
+
+@dataclass
+class _Use:
+    clips: int = 0
+    span: tuple[str, ...] = ()
+    """The first and the last time, if any clip has one."""
+
+    def add(self, started_at: str | None) -> None:
+        self.clips += 1
+        if started_at:
+            times = (*self.span, started_at)
+            self.span = min(times), max(times)
+
+
 class TableReport:
-    """One table, even after Ctrl-C: a row for each clip, or for each hive when the clips are many."""
+    """A row for each clip, or each hive when they are many, and what made the counts. Even after Ctrl-C."""
 
     def __init__(self) -> None:
         self._rows: list[tuple[str, Record]] = []
@@ -66,6 +97,7 @@ class TableReport:
         self._hives: defaultdict[str, _Totals] = defaultdict(_Totals)
         self._doubts: defaultdict[str, list[Path]] = defaultdict(list)
         self._revisions: set[int | None] = set()
+        self._methods: defaultdict[_Method, _Use] = defaultdict(_Use)
 
     def __enter__(self) -> Self:
         return self
@@ -80,6 +112,9 @@ class TableReport:
             for name, record in self._rows:
                 for note in _notes(record):
                     print(f"{name}: {note}")
+        if self._methods:
+            print()
+            print_table(self._provenance())
         if len(self._revisions) > 1:
             revisions = " and ".join(sorted(map(str, self._revisions)))
             print(f"This mixes counting revisions {revisions}, whose counts may not compare.")
@@ -89,6 +124,8 @@ class TableReport:
             self._hives[record.hive or "-"].add(record)
         if record.motions is not None:
             self._revisions.add(record.revision)
+            if not record.superseded:
+                self._methods[_Method.of(record)].add(record.started_at)
         for doubt in _notes(record, alone=False):
             self._doubts[doubt].append(clip)
         self._is_long |= len(self._rows) == LONGEST_TABLE
@@ -111,6 +148,14 @@ class TableReport:
             table.add_row(
                 printable(hive), *map(figure, [*clips, *map(totals.figures().get, columns.values())])
             )
+        return table
+
+    def _provenance(self) -> "Table":
+        """A hive gets a further row where anything changed."""
+        table = new_table(["Hive", "View", "Bee length", "Model", "Version", "From", "To"], ["Clips"])
+        for method, use in sorted(self._methods.items(), key=lambda item: (item[0].hive, item[1].span)):
+            span = [f"{time[:10]} {time[11:16]} UTC" for time in use.span] or ["-", "-"]
+            table.add_row(*map(printable, method), *span, figure(use.clips))
         return table
 
     def _table(self) -> "Table":

@@ -14,11 +14,29 @@ def test_many_clips_close_with_counts_by_footage_and_every_guess(capsys):
         for number, record in enumerate([short] * 60 + [long, night]):
             report.add(Path(f"{number}.h264"), record)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert lines[2:] == [
+    assert lines[2:7] == [
         "roof 61 0 0 0 0 120 900 4.00 5 0",
         "shed 0 0 1 0 0 0 - - - -",
         "60 of the clips, such as 0.h264: the file has no frame rate; 25 is a guess (set it with --fps)",
         "1 of the clips, such as 61.h264: the camera's clock was not set, so the time may be wrong",
         "1 of the clips, such as 61.h264: no time is known (read it from the path with --pattern)",
-        "This mixes counting revisions 1 and 2, whose counts may not compare.",
+    ]
+    assert lines[-1] == "This mixes counting revisions 1 and 2, whose counts may not compare."
+
+
+def test_the_table_says_what_made_the_counts_and_when_that_changed(capsys):
+    first = {"view": "aa", "bee_length": 40.0, "bee_length_from": "settled", "version": "1.0", "revision": 2}
+    moved = first | {"view": "bb", "bee_length": 62.5}
+    days = {4: moved | {"model": "rrf", "model_sha256": "f" * 64}, 3: moved, 2: first, 1: first}
+    with TableReport() as report:
+        for day, made in days.items():
+            time = f"2026-06-0{day}T12:30:00.000Z"
+            report.add(Path("a.mp4"), a_record(hive="roof", started_at=time, motions=1, **made))
+        report.add(Path("b.mp4"), a_record(hive="roof", motions=1, superseded=True, **first))
+        report.add(Path("c.mp4"), a_record(hive="roof", status="dark", **first))
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert lines[-3:] == [
+        "roof aa 40 px scn 00000000, fast 1.0, revision 2 2026-06-01 12:30 UTC 2026-06-02 12:30 UTC 2",
+        "roof bb 62.5 px scn 00000000, fast 1.0, revision 2 2026-06-03 12:30 UTC 2026-06-03 12:30 UTC 1",
+        "roof bb 62.5 px rrf ffffffff, fast 1.0, revision 2 2026-06-04 12:30 UTC 2026-06-04 12:30 UTC 1",
     ]
