@@ -1,77 +1,75 @@
-"""`beepi.count()`."""
+"""`beepi.count()` and `beepi.count_folder()`."""
 
 import os
 import warnings
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any, Unpack
 
 from beepi.archive.jobs import in_this_process
-from beepi.archive.names import Naming
-from beepi.archive.plan import hive_settings, plan_clips
-from beepi.archive.run import Batch, Recipes, open_ledger
-from beepi.config.hive_settings import HiveSettings
-from beepi.counting.outputs import Outputs, check_request
-from beepi.errors import BeepiError
+from beepi.archive.request import AnyPath, Options, Request, workers
+from beepi.errors import BeepiError, SourceError
 from beepi.records.record import Record
 from beepi.sources.addresses import refuse_addresses
-from beepi.vision.view import Coordinates, View
+from beepi.sources.folders import find_clips
+from beepi.system.files import os_errors
 
-AnyPath = str | os.PathLike[str]
 
-
-def count(
-    path: AnyPath,
-    *,
-    bee_length: float | None = None,
-    fps: float | None = None,
-    model: AnyPath | None = None,
-    tier1: str | None = None,
-    entrance: Coordinates | None = None,
-    hive_side: str | None = None,
-    mask: str | Iterable[Coordinates] | None = None,
-    hive: str | None = None,
-    pattern: str | None = None,
-    timezone: str | None = None,
-    settings: AnyPath | None = None,
-    motions: AnyPath | None = None,
-    passages: AnyPath | None = None,
-    tracks: AnyPath | None = None,
-    annotate: AnyPath | None = None,
-    show_rejected: bool = False,
-    db: AnyPath | None = None,
-    recount: bool = False,
-    forget: bool = False,
-) -> Record:
-    """Count the bees in one clip. The arguments are the options of `beepi count`.
+def count(path: AnyPath, **options: Unpack[Options]) -> Record:
+    """Count the bees in one clip. The keywords are the options of `beepi count`, such as `bee_length=40`.
 
     A damaged or dark clip gives a record that says so. One with no frames raises SourceError, and an
     argument that cannot work UsageError or ModelError. All are kinds of `beepi.BeepiError`.
     """
-    clip, database = Path(path), _optional_path(db)
-    outputs = Outputs(
-        _optional_path(motions),
-        _optional_path(passages),
-        _optional_path(annotate),
-        show_rejected,
-        _optional_path(tracks),
-    )
-    view = View.parse(bee_length, entrance, hive_side, mask)
-    refuse_addresses([clip])
-    check_request([clip], fps, outputs, database)
-    common = HiveSettings(view, fps, timezone, None if model is None else os.fspath(model), tier1)
-    hives = hive_settings(_optional_path(settings), common)
-    naming, recipes = Naming(pattern, hive), Recipes(outputs, [common, *hives.values()])
+    request, clips = Request(options), [Path(path)]
+    refuse_addresses(clips)
     notices: list[str] = []
-    with open_ledger(database, pattern, hive, forget) as ledger:
-        memory = ledger.memory if ledger else None
-        clips = plan_clips([clip], memory.naming if memory else naming, common, hives, notices.append, memory)
-        batch = Batch(clips, recipes, ledger, in_this_process, recount, raises=(BeepiError,))
+    with request.open(clips, nullcontext(in_this_process), notices.append, raises=BeepiError) as batch:
         ((_, record),) = batch.records()
         notices += batch.notices()
     for notice in notices:
-        warnings.warn(notice, stacklevel=2)
+        _warn(notice)
     return record
 
 
-def _optional_path(path: AnyPath | None) -> Path | None:
-    return None if path is None else Path(path)
+def count_folder(
+    path: AnyPath | Iterable[AnyPath],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **options: Unpack[Options],
+) -> list[dict[str, Any]]:
+    """Count a folder, or a list of folders and clips, on all cores. `pandas.DataFrame` takes the result.
+
+    The keywords are the options of `beepi count`. A row is a clip's record and its hive's extra keys. With
+    `db`, a second call counts only what is missing, and the copies of a recording give one row.
+    """
+    from beepi.records.labels import label_columns  # it loads the database's modules
+
+    request = Request(options)
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
+    notices: list[str] = []
+    files, problems = find_clips(paths, notices.append)
+    for given in paths:
+        with os_errors(given, SourceError):
+            given.stat()
+    if not files:
+        raise SourceError("; ".join([*problems, *notices]) or "no path was given")
+    # A notebook has threads, so no fork; and a child does not import the caller's script.
+    with request.open(files, workers(jobs, scheduler, warnings.warn, fork=False), notices.append) as batch:
+        records = [record for _, record in batch.records()]
+        if failed := [record for record in records if record.status == "failed"]:
+            example = f"{failed[0].source}: {failed[0].reason}"
+            problems.append(f"{len(failed)} of {len(files)} clips failed, such as {example}")
+        if request.db:
+            records = [record for _, record in batch.stored() if not record.superseded]
+        notices += batch.notices()
+    for notice in (*problems, *notices):
+        _warn(notice)
+    blanks = dict.fromkeys(label_columns(request.labels))
+    return [record.as_dict() | blanks | request.labels.get(record.hive or "", {}) for record in records]
+
+
+def _warn(notice: str) -> None:
+    warnings.warn(notice, stacklevel=3)

@@ -7,12 +7,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+import cv2
+
 from beepi.archive.plan import Clip
 from beepi.classifiers import Classifier, load_classifier
 from beepi.classifiers.loading import read_model
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.counting.analyser import Analyser, BeeLength, Progress
-from beepi.counting.outputs import Outputs
+from beepi.counting.outputs import Events, Outputs
 from beepi.counting.views import Bearings
 from beepi.errors import BeepiError, ModelError, SourceError
 from beepi.records.record import Measurement
@@ -20,12 +22,15 @@ from beepi.sources.video_file import VideoFile
 from beepi.system.child import beat
 from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.outlook import Glance, Outlook
+from beepi.vision.sight import is_dark
 from beepi.vision.view import View
 
 if TYPE_CHECKING:
     from beepi.records.files import Footage
 
 LOOKING = "comparing views"
+_PICTURE_SIDE, _JPEG_QUALITY = 960, 80
+_EXPOSED_SECONDS = 1.0  # by then a camera has mostly found its exposure
 _loaded: dict[tuple[str, str], Classifier] = {}
 _open_model = lru_cache(maxsize=1)(OnnxClassifier)  # by content: `beepi.count()` is called clip after clip
 
@@ -79,10 +84,33 @@ class Look(NamedTuple):
         return glance.outlook()
 
 
+class Picture(NamedTuple):
+    """Gives a JPEG of an early frame that is lit, or None."""
+
+    clip: Clip
+    recipe: Recipe
+
+    def run(self, progress: Progress) -> bytes | None:
+        lit = None
+        with _source(self.clip).open() as stream:
+            for frame in stream.frames:
+                progress("taking a picture", 0, None)
+                lit = lit if is_dark(frame.y, frame.full_range) else frame
+                if lit and frame.time >= _EXPOSED_SECONDS:
+                    break
+        if not lit:
+            return None
+        scale = min(1, _PICTURE_SIDE / max(lit.size))
+        width, height = (max(1, round(side * scale)) for side in lit.size)
+        quality = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]
+        return cv2.imencode(".jpg", lit.to_bgr((width, height)), quality)[1].tobytes()
+
+
 class Counted(NamedTuple):
     measurement: Measurement
     footage: "Footage | None"
     evidence: EntranceEvidence = EntranceEvidence()
+    events: Events | None = None
 
 
 class Count(NamedTuple):
@@ -98,13 +126,14 @@ class Count(NamedTuple):
         analyser = self.recipe.analyser(self.clip.settings.view)
         source, outputs = _source(self.clip), self.recipe.outputs
         measurement = analyser.analyse(source, outputs, progress, self.length, bearings=self.bearings)
+        counted = Counted(measurement, None, analyser.evidence, analyser.events)
         if not self.identify:
-            return Counted(measurement, None, analyser.evidence)
+            return counted
         from beepi.archive.footage import read_footage  # it loads the database's modules
 
         frames = measurement.frames or 0
         footage = read_footage(self.clip.path, lambda: progress("counting", frames, frames))
-        return Counted(measurement, footage, analyser.evidence)
+        return counted._replace(footage=footage)
 
 
 class Watch(NamedTuple):
@@ -141,7 +170,7 @@ def _source(clip: Clip) -> VideoFile:
     return VideoFile(clip.path, clip.settings.fps)
 
 
-Job = Look | Measure | Watch | Count
+Job = Look | Picture | Measure | Watch | Count
 Runner = Callable[[Iterable[Job], Progress], Iterator[tuple[Job, Any]]]
 """Gives each job with its result or its BeepiError, as they finish."""
 

@@ -14,9 +14,11 @@ from beepi.config.hive_settings import HiveSettings
 from beepi.counting.bearings import Placement
 from beepi.records import files
 from beepi.records.files import Connection, CountedFile, Footage
+from beepi.records.labels import Labels, read_labels, save_labels
 from beepi.records.record import Record
 from beepi.records.standing import choose_standing, set_superseded
 from beepi.records.store import Store
+from beepi.records.view_pictures import add_picture, pictured_views
 
 _COUNTING = {"sha256": "model", "fps": "frame rate", "bee_length": "bee length", "hive_side": "hive side"}
 _COUNTING |= {"tier1": "tier 1", "entrance": "entrance", "mask": "mask"}
@@ -108,6 +110,19 @@ class Ledger:
 
     def records(self, ids: Sequence[str]) -> Iterator[Record]:
         return files.records_by_id(self.store, ids)
+
+    def relabel(self, labels: Labels) -> Labels:
+        """Gives those of all hives."""
+        save_labels(self.store, labels)
+        with self.store.transaction() as connection:
+            return read_labels(connection)
+
+    def pictured(self) -> set[tuple[str | None, str | None]]:
+        """The hives and views that have a picture."""
+        return pictured_views(self.store)
+
+    def add_picture(self, record: Record, jpeg: bytes) -> None:
+        add_picture(self.store, record.id, jpeg)
 
     def row_of_the_box(self, clip: Clip) -> dict | None:
         return files.row_of_the_box(self.store, clip.name) if clip.kept else None

@@ -21,7 +21,7 @@ def usable_cores() -> int:
 class Pool:
     """Children start when they are needed, and die with the thread that started them."""
 
-    def __init__(self, size: int | None, fork: bool = sys.platform == "linux") -> None:
+    def __init__(self, size: int | None, fork: bool) -> None:
         self._size, self._fork = size or usable_cores(), fork
         self._jobs: dict[Child, Job] = {}
         """The latest that each child was given."""
@@ -31,7 +31,7 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         for child, job in self._jobs.items():
-            child.stop(_TIDYING_SECONDS if job.recipe.outputs.paths else 0)
+            child.stop(_TIDYING_SECONDS if job.recipe.outputs.annotate else 0)
 
     def run(self, jobs: Iterable[Job], progress: Progress) -> Iterator[tuple[Job, Any]]:
         waiting = iter(jobs)

@@ -3,43 +3,32 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from beepi.archive.jobs import LOOKING, Count, Counted, Job, Look, Measure, Recipe, Runner, Watch
+from beepi.archive.events import EventTables
+from beepi.archive.jobs import LOOKING, Count, Counted, Job, Look, Measure, Picture, Recipe, Runner, Watch
 from beepi.archive.names import clock_synced_at
 from beepi.archive.plan import Clip
 from beepi.archive.survey import Survey
 from beepi.classifiers.loading import DEFAULT_MODEL, shipped_names
 from beepi.config.hive_settings import HiveSettings
 from beepi.counting.analyser import REVISION, Progress
-from beepi.counting.outputs import Outputs
+from beepi.counting.outputs import Events, Outputs
 from beepi.errors import BeepiError, SourceError, UsageError
 from beepi.records.record import Energy, Origin, Record
 from beepi.sources.video_file import VideoFile
-from beepi.vision.view import DEFAULT_TIER1
+from beepi.vision.view import DEFAULT_TIER1, View
 
 if TYPE_CHECKING:
     from beepi.archive.ledger import Ledger
     from beepi.records.files import CountedFile
 
-
-@contextmanager
-def open_ledger(
-    database: Path | None, pattern: str | None, hive: str | None, forget: bool
-) -> Iterator["Ledger | None"]:
-    if database is None:
-        yield None
-        return
-    from beepi.archive.ledger import Ledger
-    from beepi.archive.memory import Memory
-    from beepi.records.store import Store  # sqlite-utils is slow to import
-
-    with Store(database) as store:
-        yield Ledger(store, Memory(store, pattern, hive, forget))
+_EVENT_FIGURES = attrgetter("frames", "motions", "upward", "downward", "lateral", "bees_in", "bees_out")
 
 
 class Recipes:
@@ -82,9 +71,11 @@ class Batch:
         self._clips, self._recipes, self._ledger, self._runner = clips, recipes, ledger, runner
         self._raises, self._progress = raises, progress
         self._ids: dict[str, str] = {}
+        self._copies = 0
+        """How many clips' events were left out."""
 
         done = ledger.finished(clips, recipes.text) if ledger else {}
-        if recount or recipes.outputs.paths:  # output files must agree with the record
+        if recount or recipes.outputs.destinations:  # output files must agree with the record
             done = {source: file for source, file in done.items() if file.revision == REVISION}
         self._survey = Survey(clips, ledger)
         self._settle(done)
@@ -93,32 +84,42 @@ class Batch:
             for clip in clips
             if (file := done.get(clip.source)) and not self._is_stale(clip, file)
         }
-        self.finished = set() if recipes.outputs.paths else set(self._done)
+        self.finished = set() if recipes.outputs.destinations else set(self._done)
 
     def records(self, with_finished: bool = True) -> Iterator[tuple[Clip, Record]]:
-        """In the order of the clips, though each is stored as soon as it is counted."""
-        fresh, early = self._count([c for c in self._clips if c.source not in self.finished]), {}
-        ids = [self._done[clip.source].record_id for clip in self._clips if clip.source in self.finished]
-        stored = self._ledger.records(ids) if self._ledger else iter(())
-        for clip in self._clips:
-            if clip.source not in self.finished:
-                while clip.source not in early:
-                    source, record = next(fresh)
-                    early[source], self._ids[source] = record, record.id
-                yield clip, early.pop(clip.source)
-            elif with_finished:
-                yield clip, next(stored)
+        """In the order of the clips, though each is stored as soon as it is counted. The tables come last."""
+        with EventTables(self._recipes.outputs.tables) as tables:
+            fresh, early = self._count([c for c in self._clips if c.source not in self.finished]), {}
+            ids = [self._done[clip.source].record_id for clip in self._clips if clip.source in self.finished]
+            stored = self._ledger.records(ids) if self._ledger else iter(())
+            for clip in self._clips:
+                if clip.source not in self.finished:
+                    while clip.source not in early:
+                        counted, result = next(fresh)
+                        early[counted.source] = record = self._store(counted, result)
+                        self._ids[counted.source] = record.id
+                        if isinstance(result, Counted) and result.events:
+                            tables.add(counted.source, record, result.events)
+                    yield clip, early.pop(clip.source)
+                elif with_finished:
+                    yield clip, next(stored)
+            tables.write(self._standing(tables.kept(clip.source for clip in self._clips)))
+        if self._ledger:
+            self._picture_views(self._ledger)
 
-    def stored(self) -> Iterator[tuple[Clip, Record]]:
+    def stored(self, among: Iterable[Clip] | None = None) -> Iterator[tuple[Clip, Record]]:
         """After the run: each of the clips' records once, now that it is settled which copies stand."""
         assert self._ledger
-        clips = {self._ids.get(c.source) or self._done[c.source].record_id: c for c in self._clips}
+        among = self._clips if among is None else among
+        clips = {self._ids.get(c.source) or self._done[c.source].record_id: c for c in among}
         return ((clips[record.id], record) for record in self._ledger.records(list(clips)))
 
     def notices(self) -> Iterator[str]:
         """For after the run."""
         if self._ledger:
             yield from self._ledger.notices()
+        if self._copies:
+            yield f"left out the events of {self._copies} of {len(self._clips)} clips, as another copy counts"
         if older := sum((file.revision or 0) < REVISION for file in self._done.values()):
             yield (
                 f"{older} of {len(self._clips)} clips were counted in an older way, and do not compare "
@@ -148,17 +149,43 @@ class Batch:
         length = self._survey.length(clip)
         return length is not None and length.origin == "settled" and length.pixels != file.bee_length
 
-    def _count(self, clips: list[Clip]) -> Iterator[tuple[str, Record]]:
+    def _standing(self, kept: Iterator[tuple[Record, Events]]) -> Iterator[tuple[Record, Events]]:
+        """Each recording once, with the hive and time that it has by now. A clip on its own always stands."""
+        seen = set()
+        for record, events in kept:
+            now = next(self._ledger.records([record.id])) if self._ledger else record
+            if now.id in seen or (now.superseded and len(self._clips) > 1):
+                self._copies += 1
+            else:
+                seen.add(now.id)
+                yield now, events
+
+    def _picture_views(self, ledger: "Ledger") -> None:
+        """Those that lack one, each from its busiest clip, which is likely to be well lit."""
+        pictured, placed = ledger.pictured(), self._survey.placements
+        views = ((c, placed[c.source].view if c.source in placed else None) for c in self._clips)
+        best: dict[tuple[str | None, str | None], tuple[Clip, Record]] = {}
+        for clip, record in self.stored(c for c, view in views if (c.hive, view) not in pictured):
+            key = record.hive, record.view
+            if record.motions is None or record.superseded or key in pictured:
+                continue
+            if key not in best or record.motions > (best[key][1].motions or 0):
+                best[key] = clip, record
+        chosen = dict(best.values())
+        plain = HiveSettings(View())  # a clip's remembered model may have gone
+        jobs = (Picture(clip, self._recipes.of(plain)) for clip in chosen)
+        for job, jpeg in self._runner(jobs, lambda *_: None):
+            if isinstance(jpeg, bytes):  # otherwise the next run tries again
+                ledger.add_picture(chosen[job.clip], jpeg)
+
+    def _count(self, clips: list[Clip]) -> Iterator[tuple[Clip, Counted | BeepiError]]:
         def job(clip: Clip, recipe: Recipe) -> Count:
             length, bearings = self._survey.length(clip), self._survey.bearings(clip)
             return Count(clip, recipe, length, bearings, identify=bool(self._ledger))
 
         errors = self._survey.errors
-        for clip in clips:
-            if error := errors.get(clip.source):
-                yield clip.source, self._store(clip, error)
-        for clip, result in self._run("counting", [c for c in clips if c.source not in errors], job):
-            yield clip.source, self._store(clip, result)
+        yield from ((clip, errors[clip.source]) for clip in clips if clip.source in errors)
+        yield from self._run("counting", [clip for clip in clips if clip.source not in errors], job)
 
     def _run(
         self, stage: str, clips: list[Clip], job: Callable[[Clip, Recipe], Job]
@@ -196,5 +223,7 @@ class Batch:
         if not self._ledger:
             return record
         if record.status != "failed" and (known := self._done.get(clip.source)):  # read only for output files
-            return next(self._ledger.records([known.record_id]))
+            stored = next(self._ledger.records([known.record_id]))
+            if _EVENT_FIGURES(stored) == _EVENT_FIGURES(record):  # more may be known of the entrance by now
+                return stored
         return self._ledger.add(clip, self._recipes.text(clip.settings, True), record, result.footage)

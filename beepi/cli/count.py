@@ -3,6 +3,7 @@
 import gc
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -10,7 +11,9 @@ from beepi.cli.exits import SOME_INPUT_FAILED, complain
 from beepi.cli.options import BEE_LENGTH, FPS, MASK, PATH, use_one_thread
 from beepi.cli.progress import Meter
 from beepi.cli.reports import LONGEST_TABLE, JsonReport, TableReport
-from beepi.errors import UsageError
+
+if TYPE_CHECKING:
+    from beepi.archive.request import Options
 
 
 @click.command()
@@ -43,28 +46,10 @@ from beepi.errors import UsageError
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record per line, not a table.")
 def count(
     paths: tuple[Path, ...],
-    bee_length: float | None,
-    fps: float | None,
-    model: str | None,
-    tier1: str | None,
-    entrance: str | None,
-    hive_side: str | None,
-    mask: str | tuple[()],
-    motions: Path | None,
-    passages: Path | None,
-    tracks: Path | None,
-    annotate: Path | None,
-    show_rejected: bool,
-    db: Path | None,
-    recount: bool,
-    forget: bool,
-    hive: str | None,
-    pattern: str | None,
-    timezone: str | None,
-    settings: Path | None,
     jobs: int | None,
     scheduler: str | None,
     as_json: bool,
+    **options: "Unpack[Options]",
 ) -> None:
     """Count the bees in clips, or in folders of clips.
 
@@ -72,51 +57,30 @@ def count(
     """
     gc.set_threshold(50_000)  # else much of the time to list a large archive goes on looking for garbage
     use_one_thread()
-    from beepi.archive.names import Naming
-    from beepi.archive.plan import hive_settings, plan_clips
-    from beepi.archive.pool import Pool
-    from beepi.archive.run import Batch, Recipes, open_ledger
-    from beepi.config.hive_settings import HiveSettings
-    from beepi.counting.outputs import Outputs, check_request
+    from beepi.archive.request import Request, workers
     from beepi.sources.folders import find_clips
-    from beepi.vision.view import View
 
-    if jobs and scheduler:
-        raise UsageError("--jobs is for this computer; with --scheduler, the cluster sets the number")
-    common = HiveSettings(View.parse(bee_length, entrance, hive_side, mask), fps, timezone, model, tier1)
-    hives = hive_settings(settings, common)
-    naming, outputs = Naming(pattern, hive), Outputs(motions, passages, annotate, show_rejected, tracks)
+    request, runner = Request(options), workers(jobs, scheduler, complain)
     files, problems = find_clips(paths, complain)
-    check_request(files, fps, outputs, db)
-    recipes = Recipes(outputs, [common, *hives.values()])
     for problem in problems:
         complain(problem)
 
-    if scheduler:
-        from beepi.archive.cluster import Cluster
-
-    failed = bool(problems)
+    failed, is_long = bool(problems), len(files) > LONGEST_TABLE
     with (
-        Cluster(scheduler, complain) if scheduler else Pool(jobs) as workers,
-        open_ledger(db, pattern, hive, forget) as ledger,
         JsonReport() if as_json else TableReport() as report,
         Meter() as meter,
+        request.open(files, runner, complain, meter.show) as batch,
     ):
-        memory = ledger.memory if ledger else None
-        clips = plan_clips(files, memory.naming if memory else naming, common, hives, complain, memory)
-        # Settings that do not fit one clip's picture may well fit the others.
-        raises = (UsageError,) if len(clips) == 1 else ()
-        batch = Batch(clips, recipes, ledger, workers.run, recount, raises, meter.show)
         meter.clear()
         if batch.finished:
-            complain(f"{len(batch.finished)} of {len(clips)} clips are already counted in {db}")
-        for clip, record in batch.records(with_finished=as_json or len(clips) <= LONGEST_TABLE):
+            complain(f"{len(batch.finished)} of {len(files)} clips are already counted in {request.db}")
+        for clip, record in batch.records(with_finished=as_json or not is_long):
             meter.clear()
             if record.status == "failed":
                 failed = True
                 complain(f"{clip.path}: {record.reason}")
             report.add(clip.path, record)
-        if ledger and isinstance(report, TableReport) and len(clips) > LONGEST_TABLE:
+        if request.db and isinstance(report, TableReport) and is_long:
             report.sum_up((clip.path, record) for clip, record in batch.stored())
         notices = list(batch.notices())
     for notice in notices:

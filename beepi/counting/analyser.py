@@ -12,7 +12,7 @@ import numpy as np
 from beepi.classifiers import Classifier, Verdicts, load_classifier
 from beepi.classifiers.loading import DEFAULT_MODEL
 from beepi.counting.bearings import describe_given, describe_lines
-from beepi.counting.outputs import NO_OUTPUTS, Outputs, Spool
+from beepi.counting.outputs import NO_OUTPUTS, Events, Outputs, Spool
 from beepi.counting.views import Bearings
 from beepi.records.record import BeeLengthOrigin, Measurement, Status
 from beepi.sources.base import Source, Stream
@@ -67,6 +67,8 @@ class Analyser:
         """The model's work on the latest source."""
         self.evidence = EntranceEvidence()
         """What that source showed of the entrance."""
+        self.events: Events = {}
+        """Its rows for the tables that were asked for."""
         self.hornet_picture: np.ndarray | None = None
         """The best of the latest measurement that had a hornet."""
 
@@ -91,12 +93,13 @@ class Analyser:
             on_frame = spool.add if outputs.need_sightings else None
             if not length:
                 with source.open() as stream:
+                    stream.frames = spool.timing(stream.frames)
                     length, counts = self._measure_while_counting(stream, bearings, on_frame, progress)
             if not counts:
                 spool.clear()
                 with source.open() as stream:
                     counter = self.counter(stream, length.pixels, bearings, on_frame, earlier)
-                    for done, frame in enumerate(stream.frames, 1):
+                    for done, frame in enumerate(spool.timing(stream.frames), 1):
                         counter.add(frame, stream.fps)
                         progress("counting", done, stream.expected_frames)
                         if end_in_dark and counter.all_dark and frame.time >= OPENING_SECONDS:
@@ -106,7 +109,7 @@ class Analyser:
             measurement = replace(measurement, cpu_seconds=round(time.process_time() - started, 4))
             if measurement.motions is None:
                 spool.clear()
-            self.evidence = counts.entrance_evidence
+            self.evidence, self.events = counts.entrance_evidence, outputs.events(spool, counts)
             outputs.write(
                 source, bearings.view, spool, counts, lambda n: progress("drawing", n, counts.frames)
             )

@@ -4,10 +4,12 @@ FFmpeg is imported where it is used: a Pi camera needs none of it, and it takes 
 """
 
 import csv
+import gzip
+import io
 import pickle
 import tempfile
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -16,20 +18,22 @@ from beepi.counting.destinations import DATABASE, VIDEO, OutputKind, check_desti
 from beepi.errors import UsageError
 from beepi.sources.base import MAX_FPS, MIN_FPS, Source
 from beepi.system.files import os_errors, staged
+from beepi.vision.frame import Frame
 from beepi.vision.results import Counts, Passage, Sighting, State
 from beepi.vision.view import View
 
 _KEPT_IN_MEMORY = 4 << 20
-_MOTION_COLUMNS = ("frame", "x", "y", "length", "probability", "direction", "track")
-_PASSAGE_COLUMNS = ("frame", "x", "y", "direction", "track")
-_TRACK_COLUMNS = ("frame", "track", "x", "y", "state", "length", "probability", "direction")
-_DECIMALS = {"x": 1, "y": 1, "length": 1, "probability": 3}
-_KINDS = {
-    "motions": table_kind("a table of motions", _MOTION_COLUMNS),
-    "passages": table_kind("a table of passages", _PASSAGE_COLUMNS),
-    "tracks": table_kind("a table of tracks", _TRACK_COLUMNS),
-    "annotate": VIDEO,
+_EVENT_COLUMNS = {
+    "motions": ("frame", "x", "y", "length", "probability", "direction", "track"),
+    "passages": ("frame", "x", "y", "direction", "track"),
+    "tracks": ("frame", "track", "x", "y", "state", "length", "probability", "direction"),
 }
+COLUMNS = {table: (*columns, "hive", "clip", "time") for table, columns in _EVENT_COLUMNS.items()}
+_DECIMALS = {"x": 1, "y": 1, "length": 1, "probability": 3}
+_KINDS = {table: table_kind(f"a table of {table}", COLUMNS[table]) for table in COLUMNS} | {"annotate": VIDEO}
+
+Events = dict[str, bytes]
+"""By table, a clip's rows as gzipped CSV. They end in their frame's seconds, not hive, clip and time."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,8 @@ class Outputs:
             raise UsageError("--show-rejected needs --annotate")
 
     @property
-    def paths(self) -> list[Path]:
-        return [path for path, _ in self.destinations]
+    def tables(self) -> dict[str, Path]:
+        return {table: path for table in COLUMNS if (path := getattr(self, table))}
 
     @property
     def destinations(self) -> list[tuple[Path, OutputKind]]:
@@ -56,23 +60,22 @@ class Outputs:
     def need_sightings(self) -> bool:
         return bool(self.motions or self.tracks or self.annotate)
 
+    def events(self, spool: "Spool", counts: Counts) -> Events:
+        """Not written here: a table can hold many clips, and a cluster's worker may not see its folder."""
+        rows = {
+            "motions": _sighting_rows(spool, counts, "moving"),
+            "passages": map(_row, counts.passages or []),
+            "tracks": _sighting_rows(spool, counts, "moving", "still"),
+        }
+        return {table: _packed(rows[table], _EVENT_COLUMNS[table], spool.times) for table in self.tables}
+
     def write(
         self, source: Source, view: View, spool: "Spool", counts: Counts, progress: Callable[[int], None]
     ) -> None:
-        with ExitStack() as stack:
-            if self.motions:
-                motions = _sighting_rows(spool, counts, "moving")
-                _write(stack.enter_context(staged(self.motions)), _MOTION_COLUMNS, motions)
-            if self.tracks:
-                steps = _sighting_rows(spool, counts, "moving", "still")
-                _write(stack.enter_context(staged(self.tracks)), _TRACK_COLUMNS, steps)
-            if self.passages:
-                passages = map(_row, counts.passages or [])
-                _write(stack.enter_context(staged(self.passages)), _PASSAGE_COLUMNS, passages)
-            if self.annotate:
-                from beepi.counting.annotation import write_annotated
+        if self.annotate:
+            from beepi.counting.annotation import write_annotated
 
-                draft = stack.enter_context(staged(self.annotate))
+            with staged(self.annotate) as draft:
                 write_annotated(
                     draft, source, view, counts.in_hindsight(spool), counts, progress, self.show_rejected
                 )
@@ -93,11 +96,11 @@ def _row(event: Sighting | Passage) -> dict[str, Any]:
     return row | {key: f"{row[key]:.{decimals}f}" for key, decimals in _DECIMALS.items() if key in row}
 
 
-def _write(path: Path, columns: tuple[str, ...], rows: Iterable[dict[str, Any]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+def _packed(rows: Iterable[dict[str, Any]], columns: tuple[str, ...], times: Sequence[float]) -> bytes:
+    with gzip.open(packed := io.BytesIO(), "wt", compresslevel=1, encoding="utf-8", newline="") as file:
+        lines = ([*map(row.get, columns), f"{times[row['frame']]:.3f}"] for row in rows)
+        csv.writer(file, lineterminator="\n").writerows(lines)
+    return packed.getvalue()
 
 
 def check_fps(fps: float | None) -> None:
@@ -107,8 +110,8 @@ def check_fps(fps: float | None) -> None:
 
 def check_request(clips: Sequence[Path], fps: float | None, outputs: Outputs, database: Path | None) -> None:
     check_fps(fps)
-    if outputs.paths and len(clips) > 1:
-        raise UsageError(f"--motions, --passages, --tracks and --annotate take one clip, not {len(clips)}")
+    if outputs.annotate and len(clips) > 1:
+        raise UsageError(f"--annotate takes one clip, not {len(clips)}")
     check_destinations([*outputs.destinations, *([(database, DATABASE)] if database else [])], clips)
 
 
@@ -118,6 +121,8 @@ class Spool:
     def __enter__(self) -> Self:
         self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)
         self._frames = 0
+        self.times = array("d")
+        """Of each frame, in seconds since the first."""
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -128,8 +133,14 @@ class Spool:
             pickle.dump(sightings, self._file)
         self._frames += 1
 
+    def timing(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            self.times.append(frame.time)
+            yield frame
+
     def clear(self) -> None:
         self._file.seek(0)
+        del self.times[:]
         self._frames = 0
 
     def __iter__(self) -> Iterator[list[Sighting]]:

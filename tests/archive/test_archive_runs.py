@@ -14,7 +14,7 @@ import psutil
 import pytest
 from distributed import Client
 from support.clips import write_clip
-from support.command import BEEPI, beepi, database_rows
+from support.command import BEEPI, beepi, csv_rows, database_rows
 
 # Loaded by every Python that has it on its path. No real file is known to do these things to FFmpeg.
 FAULTY_DECODER = """
@@ -64,7 +64,8 @@ def archive(hive, tmp_path_factory):
     for n in range(7):
         images = [frame.to_bgr((480, 360) if n < 5 else (320, 240)) for frame in frames[6 * n :][:72]]
         write_clip(folder / f"1_2024-06-01_12{n}000.mp4".replace("126", "130"), images)
-    assert beepi("count", folder, "--db", folder / "local.db", "--jobs", 1).returncode == 0
+    outputs = "--db", folder / "local.db", "--tracks", folder / "tracks.csv"
+    assert beepi("count", folder, *outputs, "--jobs", 1).returncode == 0
     return folder, comparable(folder / "local.db")
 
 
@@ -130,7 +131,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(archive, tmp_path):
         client = stack.enter_context(Client(scheduler_file=str(contact), timeout=120))
         client.wait_for_workers(2, timeout=120)
         arguments = [folder, *bad, "--db", db, "--json", "--scheduler", client.scheduler.address]
-        run = start(*BEEPI, "count", *arguments, stdout=subprocess.PIPE)
+        run = start(*BEEPI, "count", *arguments, "--tracks", "tracks.csv", stdout=subprocess.PIPE)
         run.stdout.readline()
         assert len(database_rows(db)) < len(expected) + 2
         workers[0].kill()
@@ -139,3 +140,5 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(archive, tmp_path):
     rows = comparable(db)
     crashed, hung = (rows.pop(str(path))["reason"] for path in bad)
     assert (rows, "crashed" in crashed, "hung" in hung) == (expected, True, True)
+    assert csv_rows(tmp_path / "tracks.csv") == csv_rows(folder / "tracks.csv") != []
+    assert len(database_rows(db, "view_pictures")) == 2

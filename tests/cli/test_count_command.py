@@ -51,7 +51,7 @@ def test_the_options_reach_the_record(hive_clip):
         ("--motions gone/m.csv", "does not exist"),
         ("--motions .", "regular file"),
         ("--motions m.csv --annotate m.csv", "two outputs"),
-        ("--motions m.csv second.mp4", "one clip"),
+        ("--annotate a.mp4 second.mp4", "one clip"),
     ],
 )
 def test_wrong_usage_is_one_line_and_leaves_nothing(hive_clip, tmp_path, options, words):

@@ -12,6 +12,7 @@ from beepi.errors import OutputError, SourceError, UsageError
 from beepi.sources.simulated import BEE_LENGTH
 
 ENTRANCE = {"entrance": (130, 110, 510, 110), "hive_side": "top"}
+ORIGIN = ["hive", "clip", "time"]
 COUNTS = ["motions", "moving_bees", "bees_in", "bees_out", "upward", "downward", "lateral"]
 
 
@@ -44,7 +45,7 @@ def test_the_record_says_what_made_it_and_does_not_invent_a_time(counted):
 def test_the_tables_have_one_row_for_each_motion_and_passage(counted):
     record, files = counted
     motions, passages = csv_rows(files["motions"]), csv_rows(files["passages"])
-    assert list(motions[0]) == ["frame", "x", "y", "length", "probability", "direction", "track"]
+    assert list(motions[0]) == ["frame", "x", "y", "length", "probability", "direction", "track", *ORIGIN]
     assert len(motions) == record.motions
     assert sum(row["direction"] == "upward" for row in motions) == record.upward
     assert sorted(row["direction"] for row in passages) == ["in"] * record.bees_in + ["out"] * record.bees_out
@@ -54,7 +55,7 @@ def test_motions_and_passages_name_their_tracks(counted):
     record, files = counted
     motions, passages, tracks = (csv_rows(files[name]) for name in ("motions", "passages", "tracks"))
     assert list(tracks[0])[:5] == ["frame", "track", "x", "y", "state"]
-    assert list(passages[0]) == ["frame", "x", "y", "direction", "track"]
+    assert list(passages[0]) == ["frame", "x", "y", "direction", "track", *ORIGIN]
     moving = [{key: row[key] for key in motions[0]} for row in tracks if row["state"] == "moving"]
     assert moving == motions and record.entrance_from == "given"
     assert len({(row["frame"], row["track"]) for row in tracks}) == len(tracks)

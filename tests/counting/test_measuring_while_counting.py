@@ -1,10 +1,10 @@
 """Without a bee length, a clip is counted at a guess until bees show."""
 
+import gzip
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pytest
-from support.command import csv_rows
 from support.scenes import filmed, painted
 
 from beepi.counting.analyser import Analyser
@@ -47,8 +47,9 @@ def test_a_clip_without_bees_is_read_once():
 def test_bees_that_come_only_at_the_end_are_measured_and_counted_at_their_length(empty_frames, tmp_path):
     visit = [painted((60 + 10 * step, 200, 0), (80 + 10 * step, 350, 0)) for step in range(45)]
     film = Film(empty(empty_frames) + visit)
-    estimated = Analyser(View()).analyse(film, Outputs(tmp_path / "estimated.csv"))
+    analyser, outputs = Analyser(View()), Outputs(tmp_path / "motions.csv")
+    estimated = analyser.analyse(film, outputs)
     assert estimated.bee_length == pytest.approx(BEE_LENGTH, rel=0.25)
-    given = Analyser(View(estimated.bee_length)).analyse(film, Outputs(tmp_path / "given.csv"))
+    given = (told := Analyser(View(estimated.bee_length))).analyse(film, outputs)
     assert (estimated.motions, estimated.crops) == (given.motions, given.crops)
-    assert csv_rows(tmp_path / "estimated.csv") == csv_rows(tmp_path / "given.csv") != []
+    assert gzip.decompress(analyser.events["motions"]) == gzip.decompress(told.events["motions"]) != b""
