@@ -131,7 +131,8 @@ def add_hornets(db: Database) -> None:
 
 @migrations()
 def create_view_pictures(db: Database) -> None:
-    db.table("view_pictures").create({"record_id": str, "jpeg": bytes}, pk="record_id")
+    # For healing, which can tell a wiped stretch only in text, and tells tables apart by where the id stands.
+    db.table("view_pictures").create({"jpeg_base64": str, "record_id": str}, pk="record_id")
 
 
 @collector_migrations()

@@ -1,4 +1,4 @@
-"""What charts, exports and `status` ask of the database. No query reads the whole table."""
+"""What charts, exports and `status` ask of the database. Only `batches` reads all of a hive's rows."""
 
 import sqlite3
 from dataclasses import replace
@@ -45,10 +45,25 @@ class Group(NamedTuple):
     """How the one stored first was made: a JSON array in the order of KIND. One column is read faster."""
 
 
+class Batch(NamedTuple):
+    """The counted clips that share a view, the camera's position, a mask and a given entrance."""
+
+    clips: int
+    first_at: str | None
+    last_at: str | None
+    shortest: float | None
+    longest: float | None
+    """Of their bee lengths."""
+    origin: str
+    """Of their entrance."""
+    last: Record
+    """The one stored last."""
+
+
 KIND = {
     **{key: key for key in ("status", "every_seconds", "clock_synced", "model", "model_sha256", "tier1")},
     **{key: key for key in ("entrance_from", "mask", "width", "height", "revision", "fps_guessed")},
-    "view": "view",
+    **{key: key for key in ("view", "camera_shift")},
     # Only as given: one that beepi finds or follows differs a little from capture to capture.
     **{key: f"iif(entrance_from != 'given', NULL, {key})" for key in ("entrance", "hive_side")},
     "given_bee_length": "iif(bee_length_from = 'given', bee_length, NULL)",
@@ -115,6 +130,20 @@ def grouped(connection: sqlite3.Connection, hive: str | None, start: int, end: i
         CROSS JOIN {COUNTED} ON position = first WHERE at NOT NULL"""
     values = {"hive": hive, "start": bound(start), "end": bound(end), "origin": start, "step": step}
     return sorted(map(Group._make, connection.execute(query, values)), key=lambda group: group.at)
+
+
+def batches(connection: sqlite3.Connection, hive: str | None) -> list[Batch]:
+    """By their first clips."""
+    query = f"""
+        SELECT * FROM (
+            SELECT count(*), min(started_at) AS first_at, max(started_at), min(bee_length), max(bee_length),
+                coalesce(entrance_from, iif(entrance IS NULL, 'none', 'given')) AS origin,
+                max(position) AS last
+            FROM {COUNTED} WHERE hive IS ? AND moving_bees NOT NULL AND width AND height
+            GROUP BY view, width, height, camera_shift, mask, bee_length_from, origin, {KIND["entrance"]})
+        CROSS JOIN {COUNTED} ON position = last ORDER BY first_at NULLS LAST"""
+    rows = connection.execute(query, [hive])
+    return [Batch._make([*row[: len(Batch._fields) - 1], Record.from_row(dict(row))]) for row in rows]
 
 
 def last_record(connection: sqlite3.Connection, hive: str | None, before: int | None = None) -> Record | None:

@@ -15,7 +15,7 @@ from beepi.records.pages import Gap, Pages, Row
 _STEPS = migrations.migrations_table
 _SETS = migrations, collector_migrations
 _SAMPLE_ROWS = 20
-_TYPES = {"TEXT": str, "BLOB": bytes, "INTEGER": int | float, "FLOAT": int | float, "REAL": int | float}
+_TYPES = {"TEXT": str, "INTEGER": int | float, "FLOAT": int | float, "REAL": int | float}
 
 
 class _Entry(NamedTuple):

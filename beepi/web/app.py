@@ -8,7 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from beepi.config.file import load_config
 from beepi.errors import BeepiError, UsageError
-from beepi.web import aim, answer, clips, counts, health, login, safety
+from beepi.web import aim, answer, clips, counts, health, login, safety, setups
 
 LARGEST_REQUEST_BYTES = 100_000
 
@@ -27,7 +27,7 @@ def create_archive_app(database: Path) -> Flask:
     """Only the counts: the other views are about a box."""
     app = _new_app(BEEPI_DATABASE=database.absolute())
     safety.protect(app, [], shared=False)
-    for view in (counts, answer):
+    for view in (counts, answer, setups):
         app.register_blueprint(view.blueprint)
     return app
 

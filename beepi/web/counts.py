@@ -1,13 +1,15 @@
 """The Counts view. The browser knows the reader's zone, so it asks for spans and places them in days."""
 
 import json
+import math
 import time
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 from urllib.parse import quote
 
 from flask import Blueprint, Response, abort, render_template, request
 
+from beepi.records.day_totals import MOST_UNKNOWN, DayTotals, day_totals
 from beepi.records.export import csv_pieces
 from beepi.records.queries import KIND, Group, grouped, last_counted_at, list_hives, untimed_records
 from beepi.records.reading import read_only
@@ -19,6 +21,7 @@ blueprint = Blueprint("counts", __name__)
 _LAST_TIME = 253_402_300_799  # the end of the year 9999
 _MOST_STEPS, _LONGEST_STEP = 5000, 3600
 _MOST_UNTIMED = 100
+_MOST_DAYS, _LONGEST_DAY = 200, 26 * 3600
 
 
 @blueprint.get("/")
@@ -50,6 +53,26 @@ def series() -> list[dict[str, Any]]:
         return [_packed(grouped(connection, hive or None, start, end, step), start) for hive in hives]
 
 
+@blueprint.get("/totals.json")
+def totals() -> list[dict[str, Any]]:
+    days, hive = list(pairwise(request.args.getlist("midnight", int))), request.args.get("hive") or None
+    if len(days) > _MOST_DAYS or not all(_is_span(start, end, _LONGEST_DAY) for start, end in days):
+        abort(400, f"Give each midnight in Unix seconds, in order, for at most {_MOST_DAYS} days.")
+    with read_only(current_database()) as connection:
+        found = [day_totals(connection, hive, *day, until=time.time()) for day in days]
+    return [{"in": one.bees_in, "out": one.bees_out, "cause": _why_unknown(one)} for one in found]
+
+
+def _why_unknown(totals: DayTotals) -> str | None:
+    if totals.bees_in:
+        return None
+    if totals.unknown_share >= 1:
+        return "No capture in daylight counted them."
+    return (
+        f"{totals.unknown_share:.0%} of the daylight has no count of them; {MOST_UNKNOWN:.0%} is the limit."
+    )
+
+
 @blueprint.get("/counts.csv")
 def download() -> Response:
     database, span = current_database(), asked_span() if "from" in request.args else None
@@ -67,9 +90,13 @@ def download() -> Response:
 
 def asked_span() -> tuple[int, int]:
     start, end = (request.args.get(key, type=int) for key in ("from", "to"))
-    if start is None or end is None or not -_LAST_TIME // 10 < start < end <= _LAST_TIME:
+    if start is None or end is None or not _is_span(start, end):
         abort(400, "Give from and to in Unix seconds, the earlier first.")
     return start, end
+
+
+def _is_span(start: int, end: int, longest: float = math.inf) -> bool:
+    return -_LAST_TIME // 10 < start < end <= min(_LAST_TIME, start + longest)
 
 
 def _packed(groups: list[Group], start: int) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from beepi.records.outbox import oldest_unsent
 from beepi.records.reading import check_has_counts
 from beepi.records.store import Store
 
-TABLES = "counts", "outbox", "state", "files", "footage", "extra_keys"
+TABLES = "counts", "outbox", "state", "files", "footage", "extra_keys", "view_pictures"
 
 
 def build(path, seed, page_size=4096, rows=90):
@@ -49,6 +49,8 @@ def build(path, seed, page_size=4096, rows=90):
             connection.executemany("INSERT INTO extra_keys (id, json) VALUES (?, ?)", extras)
             files = [(f"/clips/{'x' * 300}{record.id}", record.id) for record in records[:15]]
             connection.executemany("INSERT INTO files (path, record_id) VALUES (?, ?)", files)
+            pictures = [(chance.randbytes(1400).hex(), record.id) for record in records[:3]]
+            connection.executemany("INSERT INTO view_pictures VALUES (?, ?)", pictures)
             connection.execute("DELETE FROM counts WHERE rowid > ?", [rows])
             connection.execute("DELETE FROM outbox WHERE record_id NOT IN (SELECT id FROM counts)")
 

@@ -305,6 +305,11 @@ class TestReadingChangesNothing:
             counted = [row for row in rows if row["hive"] == last["hive"] and row["motions"] is not None]
             footage = sum(seconds for *_, seconds, _ in series["rows"])
             assert counted and footage == pytest.approx(sum(row["seconds"] for row in counted))
+            midnights = f"midnight={start(last) - 43200}&midnight={start(last) + 43200}"
+            [totals] = json.loads(get(f"/totals.json?hive={last['hive']}&{midnights}"))
+            assert totals["in"] is None and "daylight" in totals["cause"]
+            if name == "archive":
+                assert "No picture is stored" in get(f"/setups?hive={last['hive']}")
             if name == "box":
                 assert rows[-1]["plan"] in get("/health")
                 assert rows[0]["clip"] in get("/clips")

@@ -3,13 +3,15 @@
 import { fetchAlerts, fetchElements, followAnswer } from "./answer.js";
 import { showDay, showFleet } from "./day.js";
 import { $, draw, forgetReadings, html } from "./drawing.js";
+import { saveFigure } from "./figure.js";
 import { showSeason } from "./season.js";
-import { STEP, fetchRows } from "./series.js";
-import { HOUR, dayOf, isoDay, momentText, now, parse } from "./times.js";
+import { STEP, cautions, counted, fetchRows } from "./series.js";
+import { HOUR, dayOf, dayText, isoDay, momentText, now, parse } from "./times.js";
+import { fetchTotals, showDayTotals, showSeasonTotals } from "./totals.js";
 
 const SEASON_DAYS = 183, LEAST_SEASON_DAYS = 14, FLEET_PAGE = 24, REFRESH_SECONDS = 300;
 
-const root = $("counts");
+const root = $("counts"), savers = root.querySelectorAll("[data-figure]");
 const readHives = (list) => list.map(({ name, first_at, last_at, counted_at, untimed }) => (
   { name, untimed, first: parse(first_at), last: parse(last_at), counted: parse(counted_at) }
 ));
@@ -21,7 +23,8 @@ let hive, fleetStart;
 let chosenDay; // null follows the latest
 let seasonEnd; // its last day
 let request = 0, shownAt = now();
-let redraw = () => {};
+let redraw = () => {}, save;
+let setupsOf; // a hive
 
 // A wrong clock can leave records in the future.
 const lastDay = () => dayOf(hive.first > now() ? hive.last : Math.min(hive.last, now()));
@@ -53,6 +56,19 @@ async function showUntimed() {
   $("with-untimed").firstChild.textContent = `Records with no time${items.length < untimed ? `: the first ${items.length}` : ""}`;
 }
 
+// Once for each choice of a hive, since it reads all its records.
+async function showSetups() {
+  const chosen = hive;
+  if (!$("setups") || setupsOf === chosen) return;
+  setupsOf = chosen;
+  $("setups").replaceChildren("Reading the records…");
+  const items = await fetchElements(`/setups?${new URLSearchParams({ hive: chosen.name })}`).catch((error) => {
+    setupsOf = null;
+    return [`The views could not be fetched. ${error.message}`];
+  });
+  if (chosen === hive) $("setups").replaceChildren(...(items.length ? items : ["No clip of this hive has a count."]));
+}
+
 function showNotices(...texts) {
   $("notices").replaceChildren(...texts.filter(Boolean).map((text) => html("p", "notice", text)));
 }
@@ -67,14 +83,18 @@ async function show() {
   link("csv-hive");
   shownAt = now();
   showUntimed().catch(() => {}); // the answer tells of a box that is away
+  showSetups();
   for (const part of document.querySelectorAll("[data-timed]")) part.hidden = !timed;
   root.ariaBusy = timed;
+  for (const button of savers) button.disabled = true; // until every chart is of this hive and day
   if (!timed) return showNotices(untimed);
 
   const day = shownDay();
   const last = (seasonEnd ??= seasonAround(day));
   const from = Math.max(dayOf(last, 1 - SEASON_DAYS), Math.min(dayOf(hive.first), dayOf(last, 1 - LEAST_SEASON_DAYS)));
   const to = dayOf(last, 1);
+  const days = [];
+  for (let one = from; one < to; one = dayOf(one, 1)) days.push(one);
   const fleet = $("fleet") ? hives.slice(fleetStart, fleetStart + FLEET_PAGE).map(({ name }) => name) : [];
   if (document.activeElement !== $("date")) $("date").value = isoDay(day);
   $("season-before").disabled = from <= hive.first;
@@ -85,16 +105,17 @@ async function show() {
     // Each part is drawn as it arrives, and again with its alerts, which can take longer.
     const current = () => mine === request;
     const painters = [], alerts = { season: [], day: [] };
-    async function load(names, start, end, step, paint) {
-      const rowsOfEach = await fetchRows(names, start, end, step);
-      painters.push(() => paint(rowsOfEach));
-      if (current()) paint(rowsOfEach);
-      return rowsOfEach[0];
+    async function load(fetching, paint) {
+      const list = await fetching;
+      painters.push(() => paint(list));
+      if (current()) paint(list);
+      return list[0];
     }
     const [season, week] = await Promise.all([
-      load([hive.name], from, to, HOUR, ([rows]) => showSeason(rows, alerts.season, from, to, day, openDay)),
-      load([hive.name], dayOf(day, -7), dayOf(day, 1), STEP, ([rows]) => showDay(rows, alerts.day, day)),
-      fleet.length && load([...fleet, hive.name], day, dayOf(day, 1), STEP, (rows) => showFleet(fleet, rows, day, hive.name, openHive)),
+      load(fetchRows([hive.name], from, to, HOUR), ([rows]) => showSeason(rows, alerts.season, days, day, openDay)),
+      load(fetchRows([hive.name], dayOf(day, -7), dayOf(day, 1), STEP), ([rows]) => showDay(rows, alerts.day, day)),
+      fleet.length && load(fetchRows([...fleet, hive.name], day, dayOf(day, 1), STEP), (rows) => showFleet(fleet, rows, day, hive.name, openHive)),
+      load(fetchTotals(hive.name, [day]), ([totals]) => showDayTotals(totals)),
     ]);
     if (!current()) return;
     const simulated = (rows, start) => rows.some((row) => row.at >= start && row.kind.simulated);
@@ -105,7 +126,20 @@ async function show() {
       untimed,
     );
     redraw = () => painters.forEach((paint) => paint());
+    const name = hive.name || "Unnamed";
+    save = (chart, type) => {
+      const [rows, shown] = chart.closest("#the-season") ? [season, [from, last]] : [week, [day]];
+      const notes = cautions(rows.filter((row) => counted(row) && row.at >= shown[0]));
+      if (chart.id === "daily" && last === dayOf(now())) notes.push("the last day is not over");
+      const whose = chart.id === "side-by-side" ? { hive: `${fleet.length} hives`, notes: [] } : { hive: name, notes };
+      const file = `${whose.hive}-${shown.map(isoDay).join("-to-")}-${chart.id}`;
+      return saveFigure(chart, type, { ...whose, dates: shown.map(dayText).join(" – "), file }, redraw);
+    };
+    // Last, since it takes the longest.
+    await load(fetchTotals(hive.name, days), (totals) => showSeasonTotals(totals, season, day));
+    if (!current()) return;
     root.ariaBusy = false;
+    for (const button of savers) button.disabled = false;
     alerts.season = await fetchAlerts(hive.name, from, to, current);
     alerts.day = await fetchAlerts(hive.name, day, dayOf(day, 1), current);
     if (current() && alerts.season.length + alerts.day.length) redraw();
@@ -144,6 +178,7 @@ $("day-after").onclick = () => go(hive.name, dayOf(shownDay(), 1));
 $("latest").onclick = () => go(hive.name, null);
 $("season-before").onclick = () => moveSeason(-1);
 $("season-after").onclick = () => moveSeason(1);
+for (const button of savers) button.onclick = () => save($(button.dataset.figure), button.value);
 addEventListener("popstate", followAddress);
 addEventListener("click", (event) => {
   if (!event.target.matches("a[data-at]")) return;
@@ -158,7 +193,7 @@ if (hives.length > FLEET_PAGE) {
   };
 }
 
-const patterns = draw(root, "svg", { width: 0, height: 0, "aria-hidden": true });
+const patterns = draw(draw(root, "svg", { id: "patterns", width: 0, height: 0, "aria-hidden": true }), "defs", {});
 for (const id of ["hatch", "plain-hatch"]) {
   const tile = { id, width: 5, height: 5, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" };
   draw(draw(patterns, "pattern", tile), "path", { d: "M2,0V5" });

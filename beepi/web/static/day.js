@@ -1,8 +1,10 @@
 // One day: its headline, moving bees against the usual range, passages, and the hives side by side.
 
-import { $, clamp, draw, frame, html, listEvents, listen, markAlerts, markChanges, roundStep, scale } from "./drawing.js";
+import { $, clamp, draw, frame, html, listEvents, listen, markAlerts, markChanges, markLevels, scale } from "./drawing.js";
 import { STEP, addReach, cautions, compare, counted, figure, findChanges, findGaps, mean, usualRange } from "./series.js";
 import { HOUR, clockText, dayOf, dayText, hourOf, now } from "./times.js";
+
+const PANEL_HEIGHT = 140;
 
 // `rows` start a week before the day.
 export function showDay(rows, alerts, from) {
@@ -54,7 +56,7 @@ function showMoving(day) {
   const band = [];
   for (let at = day.from; at <= day.to; at += STEP) band.push({ at, range: day.usual(at) });
   const most = Math.max(1, ...day.points.map((point) => point.moving), ...band.map(({ range }) => range?.high ?? 0));
-  const plot = axes($("day"), day, 0, most, 5);
+  const plot = axes(frame($("day")), day, 0, most, 5);
   const { svg, x, y } = plot;
   const stretches = [[]];
   for (const step of band) step.range ? stretches.at(-1).push(step) : stretches.push([]);
@@ -76,7 +78,7 @@ function showMoving(day) {
 
 function showPassages(day) {
   const most = Math.max(1, ...day.points.flatMap((point) => [point.beesIn, point.beesOut]));
-  const plot = axes($("passages"), day, -most, most, 2);
+  const plot = axes(frame($("passages")), day, -most, most, 2);
   const { svg, x, y } = plot;
   for (const { at, until, beesIn, beesOut } of day.points) {
     const bar = { x: x(at), width: Math.max(1, 0.75 * (x(Math.min(until, at + HOUR, day.to)) - x(at))) };
@@ -86,22 +88,15 @@ function showPassages(day) {
   readable($("passages"), plot, day, (point) => `${figure(point.beesIn)} in and ${figure(point.beesOut)} out per minute`);
 }
 
-function axes(chart, { from, to, gaps, alerts }, least, most, lines) {
-  const plot = frame(chart);
+function axes(plot, { from, to, gaps, alerts }, least, most, lines) {
   const { svg, left, right, top, bottom } = plot;
-  const step = roundStep(most / lines);
   const x = scale(from, to, left, right);
-  const y = scale(least * 1.05, most * 1.05, bottom, top);
   for (const { start, end, type } of gaps) {
     draw(svg, "rect", { class: type, ...across(x, start, end), y: top, height: bottom - top });
     if (type !== "dark" || x(end) - x(start) < 40) continue;
     draw(svg, "text", { x: x((start + end) / 2), y: top + 16, "text-anchor": "middle" }, "dark");
   }
-  for (let n = Math.ceil(least / step); n * step <= most * 1.05; n++) {
-    const level = y(n * step);
-    draw(svg, "line", { class: "rule", x1: left, x2: right, y1: level, y2: level });
-    draw(svg, "text", { x: left - 6, y: level + 4, "text-anchor": "end" }, +Math.abs(n * step).toFixed(1));
-  }
+  const y = markLevels(plot, least, most, lines);
   for (let at = from; at < to; at += STEP) {
     if (hourOf(at) % (right - left > 600 ? 3 : 6)) continue;
     draw(svg, "text", { x: x(at), y: bottom + 16, "text-anchor": "middle" }, clockText(at));
@@ -155,19 +150,27 @@ function beside(points, chosenPoints, chosen) {
 export function showFleet(hives, rowsOfEach, from, chosen, choose) {
   const days = rowsOfEach.map((rows) => rows.filter((row) => counted(row) && row.at >= from));
   const own = days.pop();
-  const y = scale(0, Math.max(1, ...days.flat().map((point) => point.moving)), 61, 3);
-  const x = scale(from, dayOf(from, 1), 0, 240);
+  const to = dayOf(from, 1), most = Math.max(1, ...days.flat().map((point) => point.moving));
+  const x = scale(from, to, 0, 240), y = scale(0, most, 61, 3);
+  // As a figure, which alone is given a width, the hives stand one below the other.
+  $("side-by-side").style.height = `${hives.length * PANEL_HEIGHT}px`;
+  const sheet = frame($("side-by-side"));
   const cards = hives.map((hive, i) => {
     let note = "no counts";
     if (days[i].length) note = hive === chosen || !own.length ? `average ${figure(mean(days[i]))}` : beside(days[i], own, chosen);
     const notes = [note, ...cautions(days[i], days.flat())].join(", ");
     const card = html("button", "", html("b", "", hive || "Unnamed"), html("span", "muted", notes));
     const svg = draw(card, "svg", { viewBox: "0 0 240 64", preserveAspectRatio: "none", "aria-hidden": true });
-    for (const { start, end, type } of findGaps(addReach(rowsOfEach[i]), from, dayOf(from, 1))) {
-      draw(svg, "rect", { class: type, ...across(x, start, end), height: 64 });
-    }
+    const gaps = findGaps(addReach(rowsOfEach[i]), from, to);
+    for (const { start, end, type } of gaps) draw(svg, "rect", { class: type, ...across(x, start, end), height: 64 });
     draw(svg, "path", { class: "rule", d: "M0,61H240" });
     drawLine(svg, rowsOfEach[i], from, x, y);
+    if (sheet.right > 0) {
+      const top = i * PANEL_HEIGHT + 24;
+      const panel = axes({ ...sheet, top, bottom: top + PANEL_HEIGHT - 46 }, { from, to, gaps, alerts: [] }, 0, most, 3);
+      draw(sheet.svg, "text", { class: "name", x: sheet.left, y: top - 6 }, `${hive || "Unnamed"}: ${notes}`);
+      drawLine(sheet.svg, rowsOfEach[i], from, panel.x, panel.y);
+    }
     return Object.assign(card, { ariaCurrent: hive === chosen, onclick: () => choose(hive) });
   });
   $("fleet").replaceChildren(...cards);

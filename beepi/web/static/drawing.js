@@ -26,9 +26,23 @@ export function frame(chart) {
   return { svg, left: MARGIN.left, right: width - MARGIN.right, top: MARGIN.top, bottom: height - MARGIN.bottom };
 }
 
-export function roundStep(least) {
+function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * [1, 2, 5, 10].find((multiple) => multiple * power >= least);
+}
+
+const levelText = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
+
+// Rules the plot at up to `lines` round levels above 0, and gives the scale.
+export function markLevels({ svg, left, right, top, bottom }, least, most, lines) {
+  const step = roundStep(most / lines);
+  const y = scale(least * 1.05, most * 1.05, bottom, top);
+  for (let n = Math.ceil(least / step); n * step <= most * 1.05; n++) {
+    const level = y(n * step);
+    draw(svg, "line", { class: "rule", x1: left, x2: right, y1: level, y2: level });
+    draw(svg, "text", { x: left - 6, y: level + 4, "text-anchor": "end" }, levelText(Math.abs(n * step)));
+  }
+  return y;
 }
 
 export function markChanges({ svg, left, right, top, bottom }, changes, x) {

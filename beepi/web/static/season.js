@@ -4,10 +4,10 @@ import { $, clamp, draw, frame, listEvents, listen, markAlerts, markChanges, sca
 import { STEP, addReach, cautions, counted, figure, findChanges, findGaps, mean, quantile } from "./series.js";
 import { clockText, dayOf, dayText, hourOf, now, shortDayText, toDate } from "./times.js";
 
-const SHADES = 16;
+export const SHADES = 16;
 const hourText = (hour) => clockText(new Date(2001, 0, 1, hour) / 1000);
 
-function shade(level) {
+export function shade(level) {
   const part = (200 * level) / SHADES;
   const [from, to, share] = part <= 100 ? ["low", "mid", part] : ["mid", "high", part - 100];
   return `color-mix(in srgb, var(--heat-${to}) ${share}%, var(--heat-${from}))`;
@@ -36,16 +36,35 @@ function describe({ moving, points, gap }) {
   return [`${figure(moving)} moving bees`, ...notes.filter(Boolean)].join(" · ");
 }
 
-export function showSeason(rows, alerts, from, to, chosen, open) {
-  const days = [];
-  for (let day = from; day < to; day = dayOf(day, 1)) days.push(day);
+// Dates the plot, leaving room for hours at its left, and gives the scale of its columns.
+export function markDays({ svg, left, right, bottom }, days, chosen) {
+  const x = scale(0, days.length, left + 7 * (hourText(12).length - 4), right);
+  let free = 0;
+  days.forEach((day, column) => {
+    const middle = x(column + 0.5);
+    if (day === chosen) draw(svg, "path", { class: "chosen", d: `M${middle},${bottom - 1}l5,7h-10z` });
+    if (middle < free || middle > right - 16 || (days.length > 70 && toDate(day).getDate() !== 1)) return;
+    draw(svg, "text", { x: middle, y: bottom + 18, "text-anchor": "middle" }, shortDayText(day));
+    free = middle + 54;
+  });
+  return x;
+}
+
+export function markChangedDays(plot, rows, days, x) {
+  const changes = findChanges(rows, days[0]);
+  const firstOfEachDay = changes.filter(({ at }, i) => !i || dayOf(at) !== dayOf(changes[i - 1].at));
+  markChanges({ ...plot, left: x(0) }, firstOfEachDay, (at) => x(days.indexOf(dayOf(at))));
+  return changes;
+}
+
+export function showSeason(rows, alerts, days, chosen, open) {
+  const [from, to] = [days[0], dayOf(days.at(-1), 1)];
   const cells = fillCells(rows, days, to);
   const most = quantile(cells.flat().filter(counted).map((cell) => cell.moving), 0.99) || 1;
   const chart = $("season");
   const plot = frame(chart);
   const { svg, right, top, bottom } = plot;
-  const left = plot.left + 7 * (hourText(12).length - 4);
-  const x = scale(0, days.length, left, right);
+  const x = markDays(plot, days, chosen), left = x(0);
   const y = scale(0, 24, top, bottom);
   const box = (column, hour) => `M${x(column).toFixed(1)},${y(hour)}H${x(column + 1).toFixed(1)}V${y(hour + 1)}H${x(column).toFixed(1)}z`;
 
@@ -61,17 +80,7 @@ export function showSeason(rows, alerts, from, to, chosen, open) {
   }
   draw(svg, "path", { class: "rule", fill: "none", d: `M${left},${top}H${right}V${bottom}H${left}z` });
   for (const hour of [0, 6, 12, 18]) draw(svg, "text", { x: left - 6, y: y(hour) + 4, "text-anchor": "end" }, hourText(hour));
-  let free = 0;
-  days.forEach((day, column) => {
-    const middle = x(column + 0.5);
-    if (day === chosen) draw(svg, "path", { class: "chosen", d: `M${middle},${bottom - 1}l5,7h-10z` });
-    if (middle < free || middle > right - 16 || (days.length > 70 && toDate(day).getDate() !== 1)) return;
-    draw(svg, "text", { x: middle, y: bottom + 18, "text-anchor": "middle" }, shortDayText(day));
-    free = middle + 54;
-  });
-  const changes = findChanges(rows, from);
-  const firstOfEachDay = changes.filter(({ at }, i) => !i || dayOf(at) !== dayOf(changes[i - 1].at));
-  markChanges({ ...plot, left }, firstOfEachDay, (at) => x(days.indexOf(dayOf(at))));
+  const changes = markChangedDays(plot, rows, days, x);
   markAlerts(plot, alerts, from, Math.min(to - 1, now()), (at) => x(days.indexOf(dayOf(at)) + hourOf(at) / 24));
   $("season-alerts").replaceChildren(...alerts.map(({ item }) => item).reverse());
   $("with-season-alerts").hidden = !alerts.length;

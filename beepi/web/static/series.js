@@ -13,11 +13,17 @@ const VIEW = {
 export const counted = (row) => row.moving !== null;
 export const figure = (value) => value.toFixed(value < 1 && value > 0 ? 2 : value < 100 ? 1 : 0);
 
-export async function fetchRows(hives, from, to, step) {
-  const query = new URLSearchParams([...hives.map((hive) => ["hive", hive]), ...Object.entries({ from, to, step })]);
-  const response = await fetch(`/counts.json?${query}`);
+// A list among the `values` repeats its key.
+export async function fetchJson(path, values) {
+  const pairs = Object.entries(values).flatMap(([key, value]) => [value].flat().map((one) => [key, one]));
+  const response = await fetch(`${path}?${new URLSearchParams(pairs)}`);
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
+  return answer;
+}
+
+export async function fetchRows(hives, from, to, step) {
+  const answer = await fetchJson("/counts.json", { hive: hives, from, to, step });
   return answer.map(({ kinds, rows }) =>
     rows.map(([at, kind, moving, came, went, span, seconds, passageSeconds]) => {
       const [beesIn, beesOut] = [came, went].map((bees) => (passageSeconds ? (60 * bees) / passageSeconds : null));
@@ -125,6 +131,7 @@ export function findChanges(rows, from) {
     const unknown = before.view && kind.view ? [] : ["view"];
     // What follows a nudged camera stays where it was on the hive.
     if ([before, kind].some((one) => one.entrance_from === "followed")) unknown.push("entrance", "hive_side", "mask");
+    if (!unknown.includes("view") && before.camera_shift !== kind.camera_shift) unknown.push("mask");
     const differs = (key) => before[key] !== kind[key] && !unknown.includes(key);
     const moved = new Set(Object.keys(VIEW).filter(differs).map((key) => VIEW[key]));
     if (moved.size) add("view", `View changed: ${[...moved].join(", ")}`);
