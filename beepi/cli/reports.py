@@ -67,22 +67,9 @@ class _Method(NamedTuple):
     def of(cls, record: "Record") -> Self:
         is_shared = record.bee_length_from in ("given", "settled")
         length = f"{record.bee_length:.4g} px" if is_shared else "by clip"
-        model = f"{record.model} {(record.model_sha256 or '')[:8]}, {record.tier1}"
-        version = f"{record.version}, revision {record.revision}"
+        model = f"{record.model} {(record.model_sha256 or '')[:8]} {record.tier1}"
+        version = f"{record.version} rev{record.revision}"
         return cls(record.hive or "-", record.view or "-", length, model, version)
-
-
-@dataclass
-class _Use:
-    clips: int = 0
-    span: tuple[str, ...] = ()
-    """The first and the last time, if any clip has one."""
-
-    def add(self, started_at: str | None) -> None:
-        self.clips += 1
-        if started_at:
-            times = (*self.span, started_at)
-            self.span = min(times), max(times)
 
 
 class TableReport:
@@ -97,7 +84,8 @@ class TableReport:
         self._hives: defaultdict[str, _Totals] = defaultdict(_Totals)
         self._doubts: defaultdict[str, list[Path]] = defaultdict(list)
         self._revisions: set[int | None] = set()
-        self._methods: defaultdict[_Method, _Use] = defaultdict(_Use)
+        self._methods: dict[_Method, tuple[str, ...]] = {}
+        """The times of the first and last clip of each, if any has a time."""
 
     def __enter__(self) -> Self:
         return self
@@ -125,7 +113,9 @@ class TableReport:
         if record.motions is not None:
             self._revisions.add(record.revision)
             if not record.superseded:
-                self._methods[_Method.of(record)].add(record.started_at)
+                method = _Method.of(record)
+                times = list(filter(None, (*self._methods.get(method, ()), record.started_at)))
+                self._methods[method] = (min(times), max(times)) if times else ()
         for doubt in _notes(record, alone=False):
             self._doubts[doubt].append(clip)
         self._is_long |= len(self._rows) == LONGEST_TABLE
@@ -152,10 +142,10 @@ class TableReport:
 
     def _provenance(self) -> "Table":
         """A hive gets a further row where anything changed."""
-        table = new_table(["Hive", "View", "Bee length", "Model", "Version", "From", "To"], ["Clips"])
-        for method, use in sorted(self._methods.items(), key=lambda item: (item[0].hive, item[1].span)):
-            span = [f"{time[:10]} {time[11:16]} UTC" for time in use.span] or ["-", "-"]
-            table.add_row(*map(printable, method), *span, figure(use.clips))
+        table = new_table(["Hive", "View", "Bee length", "Model", "Version", "From (UTC)", "To (UTC)"], [])
+        for method, span in sorted(self._methods.items(), key=lambda item: (item[0].hive, item[1])):
+            times = [time[:16].replace("T", " ") for time in span] or ["-", "-"]
+            table.add_row(*map(printable, method), *times)
         return table
 
     def _table(self) -> "Table":

@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from support.archives import counted, recording, run
 from support.clips import flat, write_clip
-from support.command import database_rows
 
 import beepi
+from beepi.records.reading import read_only
+from beepi.records.view_pictures import picture_of
 
 SCRIPT = """
 import json, os, threading, time, beepi
@@ -86,8 +87,10 @@ def test_each_view_gets_a_lit_upright_picture_also_on_a_rerun(tmp_path):
     write_clip(folder / "2_2024-06-01_000000.mp4", flat(0))
     for decoded in (3, 0):
         assert len(run(folder, db, bee_length=20).decoded) == decoded
-        hives = {row["id"]: row["hive"] for row in counted(db)}
-        pictures = {hives[row["record_id"]]: row["jpeg"] for row in database_rows(db, "view_pictures")}
+        with read_only(db) as connection:
+            pictures = {
+                row["hive"]: jpeg for row in counted(db) if (jpeg := picture_of(connection, row["id"]))
+            }
         picture = cv2.imdecode(np.frombuffer(pictures["1"], np.uint8), cv2.IMREAD_COLOR)
         assert (pictures.keys(), picture.shape) == ({"1", None}, (960, 64, 3))
         assert picture.mean((0, 1)) == pytest.approx([70, 100, 160], abs=10)

@@ -36,7 +36,7 @@ def test_the_table_says_what_made_the_counts_and_when_that_changed(capsys):
         report.add(Path("c.mp4"), a_record(hive="roof", status="dark", **first))
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[-3:] == [
-        "roof aa 40 px scn 00000000, fast 1.0, revision 2 2026-06-01 12:30 UTC 2026-06-02 12:30 UTC 2",
-        "roof bb 62.5 px scn 00000000, fast 1.0, revision 2 2026-06-03 12:30 UTC 2026-06-03 12:30 UTC 1",
-        "roof bb 62.5 px rrf ffffffff, fast 1.0, revision 2 2026-06-04 12:30 UTC 2026-06-04 12:30 UTC 1",
+        "roof aa 40 px scn 00000000 fast 1.0 rev2 2026-06-01 12:30 2026-06-02 12:30",
+        "roof bb 62.5 px scn 00000000 fast 1.0 rev2 2026-06-03 12:30 2026-06-03 12:30",
+        "roof bb 62.5 px rrf ffffffff fast 1.0 rev2 2026-06-04 12:30 2026-06-04 12:30",
     ]
