@@ -53,17 +53,17 @@ def picture() -> Response:
 
 def _gather(in_order: list[Batch], pictured: dict[str | None, Record]) -> list[Setup]:
     setups: dict[tuple, Setup] = {}
-    latest_lines: dict[tuple, tuple | None] = {}
+    latest_lines: dict[tuple, tuple] = {}
     for batch in in_order:
         record = batch.last
         view, size = _moved(record, (0, 0))[0], (record.width, record.height)
         place = record.view, size, tuple((round(x), round(y)) for part in view.mask for x, y in part)
         if batch.origin != "followed":
             line = view.entrance if batch.origin == "given" else None
-            latest_lines[place] = line and tuple(map(round, (line.x0, line.y0, line.x1, line.y1)))
+            latest_lines[place] = tuple(map(round, (line.x0, line.y0, line.x1, line.y1))) if line else ()
         own = pictured.get(record.view)
         empty = Setup(own if own and (own.width, own.height) == size else None)
-        setups.setdefault((place, latest_lines.get(place)), empty).batches.append(batch)
+        setups.setdefault((place, latest_lines.get(place, ())), empty).batches.append(batch)
     return list(setups.values())
 
 

@@ -180,7 +180,7 @@ def test_today_is_estimated_only_so_far(chromium, serve):
     hour = datetime.fromtimestamp(now, UTC).hour
     with opened(chromium, timezone_id=f"Etc/GMT{hour - 11:+}") as page:  # there it is 11:xx
         page.goto(address)
-        expect(page.locator("#totals dt")).to_have_text(["Bees in so far", "Bees out so far"])
+        expect(page.locator("#totals dt")).to_have_text(["Total in so far", "Total out so far"])
         expect(page.locator("#totals b").first).to_have_text(re.compile(r"about 1,[2-4]\d\d"))
 
 

@@ -20,8 +20,8 @@ export function showDayTotals(totals) {
   const tile = (label, figure, note) => html("div", "", html("dt", "", label), html("dd", "", html("b", "", figure), note));
   $("about-totals").hidden = Boolean(totals.cause);
   $("totals").replaceChildren(...(totals.cause
-    ? [tile("Bees in and out that day", "Not known", totals.cause)]
-    : WAYS.map(([way]) => tile(`Bees ${way}${soFar(totals.day) || " that day"}`, `about ${number(totals[way][0])}`, `95% interval ${rangeText(totals[way])}`))));
+    ? [tile("Total in and out", "Not known", totals.cause)]
+    : WAYS.map(([way]) => tile(`Total ${way}${soFar(totals.day)}`, `about ${number(totals[way][0])}`, `95% interval ${rangeText(totals[way])}`))));
 }
 
 export function showSeasonTotals(days, rows, chosen) {
