@@ -1,14 +1,11 @@
 """Train several methods on one data set, with one cache, and compare them."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from beepi.cli.exits import complain, exit_status
 from beepi.cli.train import PROTOCOLS, chosen, training_options, training_session
-from beepi.errors import BeepiError
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -17,15 +14,11 @@ from beepi.errors import BeepiError
 @training_options
 def main(methods: str, protocol: str, out: Path, **options: Any) -> None:
     """Train several methods and compare them. Run it again to go on after an interruption."""
-    try:
-        with training_session():
-            from beepi.training.compare import compare_methods
+    with training_session():
+        from beepi.training.compare import compare_methods
 
-            protocols = PROTOCOLS if protocol == "both" else [protocol]
-            click.echo(compare_methods(methods.replace(",", " ").split(), protocols, chosen(options), out))
-    except BeepiError as error:
-        complain(str(error))
-        sys.exit(exit_status(error))
+        protocols = PROTOCOLS if protocol == "both" else [protocol]
+        click.echo(compare_methods(methods.replace(",", " ").split(), protocols, chosen(options), out))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,11 @@
 """Train the network that tells a hornet from a bee."""
 
-import sys
 from pathlib import Path
 
 import click
 
-from beepi.cli.exits import complain, exit_status
 from beepi.cli.options import PATH
 from beepi.cli.train import training_session
-from beepi.errors import BeepiError
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -22,15 +19,11 @@ from beepi.errors import BeepiError
 @click.option("--seed", metavar="N", type=click.IntRange(0), default=0, help="Seeds every random choice.")
 def main(data: Path, out: Path, hold_out: tuple[str, ...], crops: int, epochs: int, seed: int) -> None:
     """Train the network that tells a hornet from a bee. Run it again to go on after an interruption."""
-    try:
-        with training_session():
-            from beepi.training.hornets import run
+    with training_session():
+        from beepi.training.hornets import run
 
-            for line in run(data, out, hold_out, crops, epochs, seed):
-                click.echo(line)
-    except BeepiError as error:
-        complain(str(error))
-        sys.exit(exit_status(error))
+        for line in run(data, out, hold_out, crops, epochs, seed):
+            click.echo(line)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from beepi.cli.exits import printable
+from beepi.cli.exits import WRONG_USAGE, complain, exit_status, printable
 from beepi.cli.options import PATH
-from beepi.errors import UsageError
+from beepi.errors import BeepiError
 
 INTERRUPTED = 130
 PROTOCOLS = ["honest", "paper"]
@@ -81,15 +81,19 @@ def chosen(options: dict[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def training_session() -> Iterator[None]:
-    """Shows progress, and explains a missing extra or Ctrl-C."""
+    """Shows progress, and explains an error, a missing extra or Ctrl-C, also in a script."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("beepi").setLevel(logging.INFO)
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UsageError(
+        complain(
             f"training needs {error.name}: in beepi's checkout, run `make train` or pip install '.[train]'"
-        ) from error
+        )
+        raise SystemExit(WRONG_USAGE) from error
+    except BeepiError as error:
+        complain(str(error))
+        raise SystemExit(exit_status(error)) from error
     except KeyboardInterrupt:
         click.echo("\ninterrupted: run the same command again to go on from here", err=True)
         raise SystemExit(INTERRUPTED) from None

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from beepi.system.files import os_errors, write_whole
+from beepi.errors import DataError, UsageError
 from beepi.training.datasets.source import DataSource
 from beepi.training.interface import TrainingSettings
 from beepi.training.methods import FINE_TUNING, IMITATING, METHODS, check_method
 from beepi.training.reports.page import page
-from beepi.training.reports.report import comparison, markdown
+from beepi.training.reports.report import Report, comparison, markdown
 from beepi.training.run import prepare_run, run_method
+from beepi.training.run_folder import save
 
 PAGE_FILE = "comparison.html"
 TRIAL = {"crops": 1000, "episodes": 50, "epochs": 4, "minutes": 0.2}
@@ -42,13 +43,17 @@ def compare_methods(
     ]
     for run in runs:
         prepare_run(*run, source)
-    reports = []
+    reports: list[Report] = []
     for number, (name, settings, folder) in enumerate(runs, 1):
         log.info("\n[%d of %d] %s, %s protocol", number, len(runs), name, settings.protocol)
-        reports.append(run_method(name, settings, folder, source))
-        log.info("%s", reports[-1].summary)
-    with os_errors(out / PAGE_FILE):
-        write_whole(out / PAGE_FILE, page(reports))
+        try:
+            reports.append(run_method(name, settings, folder, source))
+            log.info("%s", reports[-1].summary)
+        except (DataError, UsageError) as error:
+            if names or not reports:  # it was asked for, or the fault is the data's
+                raise
+            log.warning("%s is left out: %s", name, error)
+    save(out / PAGE_FILE, page(reports))
     return f"\n{markdown(comparison(reports))}\n\n{reports[0].origin}\nreport: {out / PAGE_FILE}"
 
 

@@ -12,16 +12,15 @@ import torch
 from beepi.classifiers.loading import MODEL_FILE
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.errors import DataError
-from beepi.system.files import os_errors, write_whole
 from beepi.training.dataset import Examples
 from beepi.training.datasets.files import fingerprint
 from beepi.training.networks.architectures import compact, network_cost
 from beepi.training.networks.loop import Recipe, fit
 from beepi.training.networks.onnx_io import to_onnx
-from beepi.training.run_folder import open_run
+from beepi.training.run_folder import open_run, save
 from beepi.training.scenes.sprites import LENGTH, SIDE, Sprite, cut_sprites
 from beepi.training.scenes.stage import Rng, log_uniform
-from beepi.training.stills import Still, box_lengths, read_stills
+from beepi.training.stills import Still, box_lengths, held_apart, read_stills
 from beepi.vision.hornet_crops import (
     HORNET,
     HORNET_EVIDENCE,
@@ -142,9 +141,7 @@ def _hits(classifier: OnnxClassifier, known: Sequence[Subject]) -> str:
 
 def run(data: Path, out: Path, hold_out: Collection[str], crops: int, epochs: int, seed: int) -> list[str]:
     """Writes the model, and returns its scores on each source that was held out."""
-    stills = read_stills(data)
-    if unknown := set(hold_out) - {still.source for still in stills}:
-        raise DataError(f"no stills named {', '.join(sorted(unknown))} to hold out")
+    held, rest = held_apart(read_stills(data), hold_out)
     settings = {
         "data": fingerprint(data),
         "hold_out": hold_out,
@@ -153,14 +150,11 @@ def run(data: Path, out: Path, hold_out: Collection[str], crops: int, epochs: in
         "seed": seed,
     }
     work = open_run(out, settings)
-    model = train_hornet(
-        [one for one in stills if one.source not in hold_out], crops, epochs, seed, work / "checkpoint.pt"
-    )
-    with os_errors(out / MODEL_FILE):
-        write_whole(out / MODEL_FILE, model)
+    model = train_hornet(rest, crops, epochs, seed, work / "checkpoint.pt")
+    save(out / MODEL_FILE, model)
     classifier, lines = OnnxClassifier(HORNET, model), []
     for source in hold_out:
-        own = [still for still in stills if still.source == source]
+        own = [still for still in held if still.source == source]
         hornets, bees = (_hits(classifier, subjects(own, kind)) for kind in ("hornet", "bee"))
         lines.append(f"{source}: {hornets} hornets and {bees} bees are taken for hornets")
     return [*lines, f"model: {out / MODEL_FILE}"]

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 Protocol = Literal["honest", "paper"]
+SUBSETS, BOOSTED = GROWN = "subsets", "boosted"
+"""The ways to grow a pool."""
 
 
 @dataclass(frozen=True)

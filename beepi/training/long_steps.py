@@ -11,13 +11,11 @@ from typing import Any, TypeVar
 
 import cv2
 
-Item = TypeVar("Item")
-
 EVERY_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
-Job = TypeVar("Job")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _work: Callable[[Any], Any]
@@ -40,10 +38,11 @@ def tracked(
             )
 
 
-def map_on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def map_on_all_cores(work: Callable[[Item], Result], jobs: Iterable[Item]) -> Iterator[Result]:
     """Results in order. Workers are forked, so `work` may close over large data at no cost."""
     cv2.setNumThreads(0)  # OpenCV's thread pool does not survive a fork
-    pool = ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("fork"), _adopt, (work,))
+    cores = len(os.sched_getaffinity(0))  # a job on a cluster gets only some of the machine's
+    pool = ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _adopt, (work,))
     try:
         yield from pool.map(_run, jobs)
     finally:

@@ -1,5 +1,6 @@
 """One training run, from data to a model file and its report."""
 
+import json
 import logging
 import os
 import time
@@ -13,16 +14,16 @@ from beepi.classifiers.interface import BEE
 from beepi.classifiers.loading import DEFAULT_MODEL, MODEL_FILE
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.errors import DataError, UsageError
-from beepi.system.files import os_errors, write_whole
 from beepi.training.dataset import Dataset, Examples
 from beepi.training.datasets.source import DataSource
-from beepi.training.interface import TrainingSettings
-from beepi.training.least_action.pool_names import SCENE_POOL, trained_members
+from beepi.training.interface import BOOSTED, GROWN, SUBSETS, TrainingSettings
 from beepi.training.methods import FINE_TUNING, IMITATING, METHODS, POOLING, Method, check_method
 from beepi.training.reports.report import Report
-from beepi.training.run_folder import make_folder, open_run
+from beepi.training.run_folder import kept, make_folder, open_run, save
 
 REPORT_FILE, PAGE_FILE = "report.json", "report.html"
+SCENE_POOL = "rrf", "scn"
+MOST_MEMBERS = 8
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ def prepare_run(name: str, settings: TrainingSettings, out: Path, source: DataSo
     known = {"method": name, **asdict(settings), "data": source.fingerprint, "cache": None}
     if imitated := known.pop("imitate"):  # runs that 0.1.0 began have no such key
         known["imitate"] = load_classifier(imitated).sha256
-    if members := trained_members(_pool(name, settings, source)):
+    if members := _trained_members(_pool(name, settings, source)):
         known["pool"] = [member.sha256 for member in members]  # a retrained member makes it another run
     work = open_run(out, known)
     if settings.cache:
@@ -51,7 +52,8 @@ def prepare_run(name: str, settings: TrainingSettings, out: Path, source: DataSo
 def run_method(name: str, settings: TrainingSettings, out: Path, source: DataSource | None = None) -> Report:
     source = source or DataSource(settings)
     work = prepare_run(name, settings, out, source)
-    if (out / MODEL_FILE).is_file() and (finished := Report.read(out / REPORT_FILE)):
+    finished = kept(out / REPORT_FILE, lambda file: Report(**json.load(file)))
+    if finished and (out / MODEL_FILE).is_file():
         log.info("%s: this run is already finished", out)
         return finished
     method, harvest = METHODS[name](), source.harvest
@@ -74,8 +76,7 @@ def run_method(name: str, settings: TrainingSettings, out: Path, source: DataSou
         parameters=trained.parameters,
         operations=trained.operations,
     )
-    with os_errors(out / MODEL_FILE):
-        write_whole(out / MODEL_FILE, model)
+    save(out / MODEL_FILE, model)
     effect = None
     if harvest and BEE in dataset.classes:
         effect = harvest.effect(before or load_classifier(DEFAULT_MODEL), OnnxClassifier(name, model))
@@ -110,19 +111,33 @@ def _pool(name: str, settings: TrainingSettings, source: DataSource) -> tuple[st
     return settings.pool or (SCENE_POOL if source.has_backgrounds else ())
 
 
+def _trained_members(names: tuple[str, ...]) -> list[Classifier]:
+    """None where the pool is to be grown."""
+    if not names or (len(names) == 1 and names[0] in GROWN):
+        return []
+    if set(names) & set(GROWN) or not 2 <= len(names) <= MOST_MEMBERS:
+        raise UsageError(
+            f"give --pool {SUBSETS}, --pool {BOOSTED}, or 2 to {MOST_MEMBERS} times --pool MODEL"
+        )
+    members: list[Classifier] = [load_classifier(name) for name in names]
+    if len({member.sha256 for member in members}) < len(members):
+        raise UsageError("--pool names one model twice")
+    if len({member.input for member in members}) > 1:
+        raise UsageError("the models of a pool must all take the same input; `beepi models` shows it")
+    return members
+
+
 def _write(report: Report, out: Path) -> None:
     from beepi.training.reports.page import page  # matplotlib is slow to load, and a finished run needs none
 
-    with os_errors(out / PAGE_FILE):
-        write_whole(out / PAGE_FILE, page([report]))
-    with os_errors(out / REPORT_FILE):
-        write_whole(out / REPORT_FILE, report.to_json())  # last, as it marks the run finished
+    save(out / PAGE_FILE, page([report]))
+    save(out / REPORT_FILE, report.to_json())  # last, as it marks the run finished
 
 
 def _dataset(
     method: Method, settings: TrainingSettings, source: DataSource, before: Classifier | None
 ) -> Dataset:
-    given = [before] if before else trained_members(settings.pool)
+    given = [before] if before else _trained_members(settings.pool)
     spec = (
         given[0].input if given else method.input or InputSpec("scene" if source.has_backgrounds else "rgb")
     )

@@ -1,14 +1,21 @@
-"""The folder of one training run."""
+"""The folder of one training run, and the work that it or a cache keeps."""
 
 import json
+import pickle
+import zipfile
+import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TypeVar
 
 from beepi.classifiers.loading import SHIPPED
 from beepi.errors import UsageError
 from beepi.system.files import os_errors, write_whole
 
 _SETTINGS = "settings.json"
+_DAMAGE = EOFError, pickle.UnpicklingError, zipfile.BadZipFile, zlib.error
+
+Work = TypeVar("Work")
 
 
 def open_run(out: Path, settings: dict[str, Any]) -> Path:
@@ -26,8 +33,7 @@ def open_run(out: Path, settings: dict[str, Any]) -> Path:
             raise UsageError(f"{out}: already holds a model or a report; choose another --out")
     make_folder(out)
     make_folder(work)
-    with os_errors(work / _SETTINGS):
-        write_whole(work / _SETTINGS, wanted)
+    save(work / _SETTINGS, wanted)
     return work
 
 
@@ -37,6 +43,28 @@ def make_folder(folder: Path) -> Path:
     with os_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def save(path: Path, content: str | bytes) -> None:
+    with os_errors(path):
+        write_whole(path, content)
+
+
+def kept(path: Path, load: Callable[[IO[bytes]], Work]) -> Work | None:
+    """None if it is missing or damaged: either way, the work is done again."""
+    try:
+        with path.open("rb") as file:
+            return load(file)
+    except (OSError, ValueError, TypeError, KeyError, RuntimeError, *_DAMAGE):
+        return None
+
+
+def remembered(path: Path, compute: Callable[[], Any]) -> Any:
+    """As JSON gives it back, so that a resumed run sees what the first one did."""
+    if (value := kept(path, json.load)) is None:
+        save(path, text := json.dumps(compute()))
+        value = json.loads(text)
+    return value
 
 
 def _is_shipped(folder: Path) -> bool:

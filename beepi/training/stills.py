@@ -7,6 +7,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -88,6 +89,17 @@ def read_stills(folder: Path) -> list[Still]:
     if not any(len(still.bees) for still in stills):
         raise DataError(f"{folder}: no readable picture has a box labelled bee in a {BOXES_FILE}")
     return stills
+
+
+def held_apart(stills: list[Still], sources: Collection[str]) -> tuple[list[Still], list[Still]]:
+    """The stills of those sources, and the rest."""
+    known = {still.source for still in stills}
+    if unknown := set(sources) - known:
+        raise DataError(
+            f"no stills named {', '.join(sorted(unknown))} to hold out; there are {', '.join(sorted(known))}"
+        )
+    held = [still for still in stills if still.source in sources]
+    return held, [still for still in stills if still.source not in sources]
 
 
 def _inside(boxes: list[list[float]], image: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from beepi.training.datasets.source import DataSource
 from beepi.training.interface import TrainingSettings
 from beepi.training.networks.architectures import paper_scn
 from beepi.training.networks.onnx_io import to_onnx
-from beepi.training.reports.harvest import effect_lines
+from beepi.training.reports.report import effect_lines
 from beepi.vision.crop_files import embedded_crop
 
 

@@ -7,9 +7,9 @@ from beepi.training.dataset import Dataset, Examples
 from beepi.training.datasets.simulated import simulated_dataset
 from beepi.training.interface import TrainingSettings
 from beepi.training.networks import fine_tuning
+from beepi.training.networks.fine_tuning import rehearsal_crops
 from beepi.training.networks.loop import outputs_for
 from beepi.training.networks.onnx_io import from_onnx
-from beepi.training.rehearsal import rehearsal_crops
 
 
 def test_rehearsal_keeps_the_answers_on_other_hives_while_corrections_are_learnt(tmp_path, monkeypatch):

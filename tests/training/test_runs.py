@@ -1,4 +1,6 @@
 import json
+import multiprocessing
+import os
 import runpy
 from dataclasses import fields, replace
 from pathlib import Path
@@ -12,11 +14,15 @@ from beepi.classifiers import InputSpec, load_classifier
 from beepi.classifiers.loading import SHIPPED
 from beepi.cli.train import train
 from beepi.errors import DataError, UsageError
-from beepi.training import methods
+from beepi.training import compare, methods
 from beepi.training.datasets.source import DataSource
+from beepi.training.forests.trees import load_trees
 from beepi.training.interface import TrainingSettings
+from beepi.training.long_steps import map_on_all_cores
+from beepi.training.networks.loop import load_state
 from beepi.training.reports.page import page
 from beepi.training.run import run_method
+from beepi.training.run_folder import remembered
 
 CLASSES = ("bee", "no_bee", "shadow_bee")
 SCRIPT = Path(__file__).parents[2] / "scripts" / "train.py"
@@ -110,6 +116,32 @@ def test_ctrl_c_says_how_to_go_on(settings, tmp_path, monkeypatch):
     monkeypatch.setitem(methods.METHODS, "rf", lambda: methods.Method(None, interrupted))
     result = CliRunner().invoke(train, ["rf", "--data", str(settings.data), "--out", str(tmp_path)])
     assert (result.exit_code, "run the same command again" in result.stderr) == (130, True)
+
+
+def test_a_method_that_cannot_take_the_data_is_left_out_unless_it_was_named(
+    settings, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(compare, "METHODS", {name: methods.METHODS[name] for name in ("rfc", "rrf")})
+    options = {"data": settings.data}
+    assert "| rfc " in compare.compare_methods([], ["honest"], options, tmp_path)
+    assert "rrf is left out: rrf needs the classes" in caplog.text
+    with pytest.raises(DataError, match="rrf needs the classes"):
+        compare.compare_methods(["rfc", "rrf"], ["honest"], options, tmp_path)
+
+
+@pytest.mark.parametrize("damage", [b"", b"[1, ", b"PK\3\4", b"\xff" * 99])
+def test_kept_work_that_is_damaged_is_done_again(damage, tmp_path):
+    (path := tmp_path / "kept").write_bytes(damage)
+    assert (load_state(path), load_trees(path)) == ({}, [])
+    assert remembered(path, lambda: (1, 2)) == remembered(path, pytest.fail) == [1, 2]
+
+
+def test_workers_are_as_many_as_the_cores_that_may_be_used(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    monkeypatch.setattr(os, "cpu_count", lambda: 4)
+    before = len(multiprocessing.active_children())
+    counts = {len(multiprocessing.active_children()) - before for _ in map_on_all_cores(abs, range(4))}
+    assert counts == {1}
 
 
 def test_the_script_compares_methods_and_marks_simulated_figures(tmp_path):

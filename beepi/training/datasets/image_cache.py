@@ -1,9 +1,9 @@
 """Every picture of a data set, decoded once."""
 
 import logging
-import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ from beepi.classifiers import InputSpec
 from beepi.system.files import staged
 from beepi.training.datasets.files import contents
 from beepi.training.pictures import IMAGE_SUFFIXES, as_crop, cifar_pictures, decode_image, is_cifar_batch
+from beepi.training.run_folder import kept
 from beepi.training.stills import BOXES_FILE
 from beepi.vision.crop_files import embedded_crop
 
@@ -34,15 +35,15 @@ class ImageCache:
         return crops
 
 
-def open_image_cache(data: Path, largest: int, kept: Path | None) -> ImageCache | None:
-    """None for stills with boxes. Pictures are shrunk to `largest`, and `kept` saves decoding them again."""
-    image_cache = _load(kept) if kept else None
+def open_image_cache(data: Path, largest: int, path: Path | None) -> ImageCache | None:
+    """None for stills with boxes. Pictures are shrunk to `largest`, and `path` saves decoding them again."""
+    image_cache = kept(path, _load) if path else None
     if image_cache is None:
         log.info("reading %s", data)
         if (image_cache := _read(data, largest)) is None:
             return None
-        if kept and image_cache.pictures:
-            _save(image_cache, kept)
+        if path and image_cache.pictures:
+            _save(image_cache, path)
     for name in image_cache.unreadable:
         log.warning("%s: not a readable image; passed over", data / name)
     return image_cache
@@ -84,15 +85,12 @@ def _save(image_cache: ImageCache, path: Path) -> None:
         )
 
 
-def _load(path: Path) -> ImageCache | None:
-    try:
-        with path.open("rb") as stream, np.load(stream) as kept:
-            shapes = kept["shapes"]
-            flat = np.split(kept["pixels"], shapes.prod(axis=1).cumsum()[:-1])
-            return ImageCache(
-                dict(zip(kept["names"].tolist(), map(np.reshape, flat, shapes.tolist()), strict=True)),
-                dict(zip(kept["scene_names"].tolist(), kept["scenes"], strict=True)),
-                kept["unreadable"].tolist(),
-            )
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        return None
+def _load(file: IO[bytes]) -> ImageCache:
+    arrays = np.load(file)
+    shapes = arrays["shapes"]
+    flat = np.split(arrays["pixels"], shapes.prod(axis=1).cumsum()[:-1])
+    return ImageCache(
+        dict(zip(arrays["names"].tolist(), map(np.reshape, flat, shapes.tolist()), strict=True)),
+        dict(zip(arrays["scene_names"].tolist(), arrays["scenes"], strict=True)),
+        arrays["unreadable"].tolist(),
+    )

@@ -1,7 +1,5 @@
 """Grow bootstrap trees on all cores, and keep them on disk plot by plot."""
 
-import zipfile
-import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from beepi.system.files import os_errors
 from beepi.training.forests.trees import Tree, load_trees, save_trees
 from beepi.training.forests.votes import VOTE_UNITS
 from beepi.training.long_steps import map_on_all_cores, tracked
+from beepi.training.run_folder import make_folder
 
 
 class Plot(NamedTuple):
@@ -27,10 +25,9 @@ def grow_pool(
     plots: Sequence[Plot], features: Callable[[], np.ndarray], labels: np.ndarray, seed: int, folder: Path
 ) -> list[Tree]:
     """`features` is called only if `folder` lacks a plot."""
-    with os_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     paths = [folder / f"plot{number:02}.npz" for number in range(len(plots))]
-    grown = [_kept(path) for path in paths]
+    grown = [load_trees(path) for path in paths]
     if missing := [number for number, trees in enumerate(grown) if not trees]:
         # A split scans one feature across the examples, so that is what should lie together in memory.
         by_column = np.asfortranarray(features(), np.float32)
@@ -46,13 +43,6 @@ def grow_pool(
         ):
             grown[number] = load_trees(paths[number])
     return [tree for trees in grown for tree in trees]
-
-
-def _kept(path: Path) -> list[Tree]:
-    try:
-        return load_trees(path)
-    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error):
-        return []
 
 
 def _grow_plot(plot: Plot, features: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> list[Tree]:

@@ -1,6 +1,5 @@
 """Choose trees by Q-learning: the paper's HQL, DQL 1 and DQL 2, and its grid over alpha and gamma."""
 
-import json
 import random
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,9 +10,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from beepi.system.files import os_errors, write_whole
 from beepi.training.forests.votes import ChosenTrees, Tally, best_prefix
 from beepi.training.long_steps import map_on_all_cores, tracked
+from beepi.training.run_folder import remembered
 
 EXPLORATION_DECAY = 0.998
 DQL2_THRESHOLD = 0.9
@@ -167,10 +166,7 @@ def search_grid(votes: np.ndarray, labels: np.ndarray, learning: Learning, work:
 
     def learn(point: Learning) -> ChosenTrees:
         path = work / f"{point.method}-alpha{point.alpha}-gamma{point.gamma}.json"
-        if not path.exists():
-            with os_errors(path):
-                write_whole(path, json.dumps(q_learn(votes, labels, point)))
-        return ChosenTrees(*json.loads(path.read_bytes()))
+        return ChosenTrees(*remembered(path, lambda: q_learn(votes, labels, point)))
 
     results = list(tracked(map_on_all_cores(learn, points), "grid points", len(points)))
     rows = [

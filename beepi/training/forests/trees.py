@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from beepi.system.files import staged
+from beepi.training.run_folder import kept
 
 
 class Tree(NamedTuple):
@@ -74,6 +75,7 @@ def save_trees(path: Path, trees: Sequence[Tree]) -> None:
 
 
 def load_trees(path: Path) -> list[Tree]:
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-        count = len(arrays.files) // len(Tree._fields)
-        return [Tree(*(arrays[f"{name}{i}"] for name in Tree._fields)) for i in range(count)]
+    """None of them if the file is missing or damaged."""
+    arrays = kept(path, lambda file: dict(np.load(file))) or {}
+    count = len(arrays) // len(Tree._fields)
+    return [Tree(*(arrays[f"{name}{i}"] for name in Tree._fields)) for i in range(count)]

@@ -7,9 +7,9 @@ from pathlib import Path
 import torch
 from torch.nn import functional
 
-from beepi.system.files import staged
 from beepi.training.least_action.agent import BARRED, Agent, Episodes
 from beepi.training.least_action.members import Responses, Splits
+from beepi.training.networks.loop import load_state, save_state
 
 BATCH, EPOCHS, FEWEST_STEPS, MOST_STEPS, ROUNDS = 256, 60, 200, 1200, 10
 LEARNING_RATE, WEIGHT_DECAY = 8e-3, 0.1
@@ -60,15 +60,14 @@ def train_agent(
         alpha = ALPHA * max(0, 1 - done / ENTROPY_ENDS)
         return hybrid_loss(agent, episodes, batch.targets(teacher), charges, alpha)
 
-    if not kept.exists():
+    if not (state := load_state(kept)):
         rounds = [
             (mean_reward(agent, splits.selection, charges, teacher), done, copy.deepcopy(agent.state_dict()))
             for done in descend(agent.parameters(), loss, splits.learning)
             if done > OPENING_RANDOM
         ]
-        with staged(kept) as draft, draft.open("wb") as file:
-            torch.save(max(rounds)[2], file)
-    agent.load_state_dict(torch.load(kept, weights_only=True))
+        save_state(kept, state := max(rounds)[2])
+    agent.load_state_dict(state)
     return agent.eval()
 
 

@@ -1,10 +1,9 @@
 """`beepi train lac`: the pool, an agent for each number of calls, and the fixed subsets to beat."""
 
-import json
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,18 +15,17 @@ from torch import nn
 from beepi.classifiers import Classifier
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.classifiers.timing import cpu_seconds_per_crop
-from beepi.system.files import os_errors, write_whole
 from beepi.training import complexity
 from beepi.training.dataset import Dataset, Examples
-from beepi.training.interface import Protocol, Trained, TrainingSettings
+from beepi.training.interface import GROWN, Protocol, Trained, TrainingSettings
 from beepi.training.least_action.agent import Agent
 from beepi.training.least_action.cascade import Cascade
 from beepi.training.least_action.export import Exporter
 from beepi.training.least_action.learning import decide, train_agent
 from beepi.training.least_action.members import Member, Responses, Splits
-from beepi.training.least_action.pool_names import GROWN
 from beepi.training.least_action.pools import make_pool
 from beepi.training.least_action.stacking import stack_subsets
+from beepi.training.run_folder import remembered
 
 DEFAULT_CALLS = 3
 DEFAULT_CALL_COST = 0.08  # for trained models; a grown pool is the paper's experiment, where calls are free
@@ -52,7 +50,7 @@ def train_least_action(dataset: Dataset, settings: TrainingSettings, work: Path)
     def microseconds(classifier: Classifier) -> float:
         return round(1e6 * cpu_seconds_per_crop(classifier, dataset.validation.crops[:TIMED_CROPS], 0.1), 2)
 
-    times = _remembered(work / "times.json", lambda: [microseconds(one.classifier) for one in members])
+    times = remembered(work / "times.json", lambda: [microseconds(one.classifier) for one in members])
     charges = call_cost * torch.tensor(times) / max(times)
     plans: dict[str, tuple[int, torch.Tensor, int | None]] = {
         str(count): (count, torch.zeros(len(members)), None) for count in range(1, calls + 1)
@@ -123,16 +121,9 @@ def unseen_examples(dataset: Dataset, protocol: Protocol) -> tuple[Examples, Exa
     return learning, dataset.selection(protocol), dataset.validation
 
 
-def _remembered(path: Path, compute: Callable[[], Any]) -> Any:
-    if not path.exists():
-        with os_errors(path):
-            write_whole(path, json.dumps(compute()))
-    return json.loads(path.read_bytes())
-
-
 def _stacked(splits: Splits, size: int, seed: int, work: Path) -> list[tuple[list[int], float]]:
     log.info("stacking every subset of %d", size)
-    return _remembered(work / f"stacking {size}.json", partial(stack_subsets, splits, size, seed))
+    return remembered(work / f"stacking {size}.json", partial(stack_subsets, splits, size, seed))
 
 
 def _member_rows(

@@ -10,9 +10,8 @@ import torch
 from beepi.classifiers.loading import model_path
 from beepi.errors import DataError
 from beepi.training.dataset import Dataset, Examples
-from beepi.training.interface import TrainingSettings
+from beepi.training.interface import BOOSTED, GROWN, SUBSETS, TrainingSettings
 from beepi.training.least_action.members import Member
-from beepi.training.least_action.pool_names import BOOSTED, GROWN, SUBSETS
 from beepi.training.networks.architectures import all_convolutional, lenet, network_cost
 from beepi.training.networks.loop import Recipe, fit
 from beepi.training.networks.onnx_io import to_onnx

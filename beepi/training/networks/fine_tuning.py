@@ -6,11 +6,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from beepi.classifiers import InputSpec
+from beepi.sources.simulated import BEE_LENGTH, SimulatedHive
+from beepi.sources.simulated.routes import SLOT_BOTTOM
 from beepi.training.dataset import Dataset, Examples
+from beepi.training.datasets.simulated import FPS, SECONDS
 from beepi.training.interface import TrainingSettings
 from beepi.training.networks.architectures import Network
 from beepi.training.networks.loop import Recipe, fit, outputs_for
-from beepi.training.rehearsal import rehearsal_crops
+from beepi.training.scenes.material import Material
+from beepi.training.scenes.shoot import shoot
+from beepi.training.stills import Still
 
 DEFAULT_EPOCHS = 12
 SHOWINGS = 3  # of each sorted crop in an epoch
@@ -49,3 +55,14 @@ def _answers(network: Network, crops: np.ndarray) -> Examples:
     logits, places = np.hsplit(outputs_for(network, crops), [len(network.classes)])
     examples = Examples.unplaced(crops, torch.from_numpy(logits).softmax(1).numpy())
     return examples._replace(places=places) if network.finds_places else examples
+
+
+def rehearsal_crops(spec: InputSpec, count: int, seed: int) -> np.ndarray:
+    """Drawn bees, staged on the boards and under the shadows, weather and cameras of the first training."""
+    hive, stills = SimulatedHive(SECONDS, FPS, 0), []
+    with hive.open() as stream:
+        for index, frame in enumerate(stream.frames):
+            centres = [(pose.x, pose.y) * 2 for pose in hive.poses(index).values() if pose.y >= SLOT_BOTTOM]
+            boxes = (np.reshape(centres, (-1, 4)) + BEE_LENGTH / 2 * np.array([-1, -1, 1, 1])).astype(int)
+            stills.append(Still("simulated", frame.to_bgr(), boxes, boxes[:0]))
+    return Examples.join(list(shoot(Material.of(stills, []), spec, count, (seed,)))).crops

@@ -2,20 +2,19 @@
 
 import itertools
 import logging
-import pickle
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from beepi.system.files import os_errors, staged
 from beepi.training.dataset import Dataset, Examples
 from beepi.training.interface import Protocol, TrainingSettings
 from beepi.training.networks.architectures import Network, paper_scn
-from beepi.training.networks.loop import Recipe, fit, outputs_for
+from beepi.training.networks.loop import Recipe, fit, load_state, outputs_for, save_state
+from beepi.training.run_folder import make_folder
 
 # Each with its most promising value first.
 LEARNING_RATES = 0.001, 0.01, 0.1
@@ -87,17 +86,17 @@ def search_grid(
             break
         log.info("grid point %d: learning rate %g, weight decay %g, dropout %g", number, *point)
         path = folder / "rate{}-decay{}-dropout{}.pt".format(*point)
-        trials[path] = _kept_trial(path) or _run_trial(dataset, point, epochs, settings.seed, path)
+        kept = load_state(path).get("trial")
+        trials[path] = Trial(**kept) if kept else _run_trial(dataset, point, epochs, settings.seed, path)
     best = max(trials, key=lambda path: trials[path].selection_accuracy(settings.protocol))
     network = paper_scn(dataset.input, dataset.classes)
-    network.load_state_dict(_load(best)["weights"])
+    network.load_state_dict(load_state(best)["weights"])
     return network, trials[best], list(trials.values())
 
 
 def _run_trial(dataset: Dataset, point: Point, epochs: int, seed: int, path: Path) -> Trial:
     started = monotonic()
-    with os_errors(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     torch.manual_seed(seed)
     network = paper_scn(dataset.input, dataset.classes, point.dropout)
     recipe = replace(
@@ -113,21 +112,9 @@ def _run_trial(dataset: Dataset, point: Point, epochs: int, seed: int, path: Pat
         validation_accuracy=_accuracy(network, dataset.validation),
         seconds=round(monotonic() - started, 3),
     )
-    with staged(path) as draft, draft.open("wb") as file:
-        torch.save({"trial": asdict(trial), "weights": network.state_dict()}, file)
+    save_state(path, {"trial": asdict(trial), "weights": network.state_dict()})
     checkpoint.unlink(missing_ok=True)
     return trial
-
-
-def _kept_trial(path: Path) -> Trial | None:
-    try:
-        return Trial(**_load(path)["trial"])
-    except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):  # missing or damaged
-        return None
-
-
-def _load(path: Path) -> dict[str, Any]:
-    return torch.load(path, "cpu", weights_only=True)
 
 
 def _accuracy(network: Network, examples: Examples) -> float:

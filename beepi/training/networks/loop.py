@@ -14,6 +14,7 @@ from torch.nn import functional
 from beepi.system.files import staged
 from beepi.training.dataset import Examples
 from beepi.training.networks.architectures import Network
+from beepi.training.run_folder import kept
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 PLACE_WEIGHTS = 2.0, 2.0, 2.5
@@ -56,8 +57,8 @@ def fit(
         "losses": [testing_loss(network, testing)],
         "best": copy.deepcopy(network.state_dict()),
     }
-    if checkpoint.exists():
-        state = torch.load(checkpoint, DEVICE, weights_only=True)
+    if saved := load_state(checkpoint):
+        state = saved
         network.load_state_dict(state["network"])
         optimiser.load_state_dict(state["optimiser"])
     tensors = [torch.from_numpy(field).to(DEVICE) for field in training]
@@ -70,11 +71,20 @@ def fit(
         if loss < min(state["losses"]):
             state["best"] = copy.deepcopy(network.state_dict())
         state["losses"].append(loss)
-        with staged(checkpoint) as draft, draft.open("wb") as file:
-            torch.save(state | {"network": network.state_dict(), "optimiser": optimiser.state_dict()}, file)
+        save_state(checkpoint, state | {"network": network.state_dict(), "optimiser": optimiser.state_dict()})
         log.info("epoch %d of %d: testing loss %.4f", epoch + 1, recipe.epochs, loss)
     network.load_state_dict(state["best"])
     return state["losses"]
+
+
+def save_state(path: Path, state: dict[str, Any]) -> None:
+    with staged(path) as draft, draft.open("wb") as file:
+        torch.save(state, file)
+
+
+def load_state(path: Path) -> dict[str, Any]:
+    """Empty if the file is missing or damaged."""
+    return kept(path, lambda file: torch.load(file, "cpu", weights_only=True)) or {}
 
 
 def _train_epoch(

@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from beepi.training.reports import figures, least_action
+from beepi.training.reports import figures
 from beepi.training.reports.report import Report, comparison
 
 LONGEST_LIST = 24
@@ -30,7 +30,6 @@ def page(reports: Sequence[Report]) -> bytes:
         comparison=comparison(reports),
         forests=[report for report in reports if len(report.details.get("curve", ()))],
         figures=figures,
-        least_action=least_action,
         longest_list=LONGEST_LIST,
     )
     return html.encode(errors="replace")

@@ -15,7 +15,7 @@ from beepi.training.interface import TrainingSettings
 from beepi.training.long_steps import tracked
 from beepi.training.scenes.material import Material, read_background_clips
 from beepi.training.scenes.shoot import CALM_PHOTOGRAPHS, NO_BEES, PHOTOGRAPHS, USUAL, Script, shoot
-from beepi.training.stills import Still, read_stills
+from beepi.training.stills import Still, held_apart, read_stills
 
 DEFAULT_CROPS = 300_000
 MOST_HELD_OUT_CROPS = 20_000
@@ -60,13 +60,7 @@ def staged_dataset(folder: Path, spec: InputSpec, settings: TrainingSettings) ->
 
 
 def _split(stills: list[Still], settings: TrainingSettings) -> tuple[list[Still], list[Still], list[Still]]:
-    sources = sorted({still.source for still in stills})
-    if unknown := set(settings.hold_out) - set(sources):
-        raise DataError(
-            f"no stills named {', '.join(sorted(unknown))} to hold out; there are {', '.join(sources)}"
-        )
-    validation = [still for still in stills if still.source in settings.hold_out]
-    rest = [still for still in stills if still.source not in settings.hold_out]
+    validation, rest = held_apart(stills, settings.hold_out)
     rest = [rest[index] for index in np.random.default_rng(settings.seed).permutation(len(rest))]
     few = max(1, round(HELD_OUT_STILLS * len(rest)))
     if not validation:
