@@ -64,9 +64,9 @@ class EventTables:
 
 
 def _lines(record: Record, packed: bytes) -> Iterator[str]:
-    from beepi.records.export import csv_pieces  # it loads the database's modules
+    from beepi.records.table import csv_cell  # it loads the database's modules
 
-    _, names = (piece.removesuffix("\r\n") for piece in csv_pieces([(record.hive, record.source)]))
+    names = f"{csv_cell(record.hive)},{csv_cell(record.source)}"
     start = datetime.fromisoformat(record.started_at) if record.started_at else None
 
     @lru_cache(maxsize=1)

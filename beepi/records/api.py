@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from beepi.errors import UsageError
-from beepi.records.export import Table, period_table, record_table
+from beepi.records.export import period_table, record_table
 from beepi.records.labels import read_labels
 from beepi.records.queries import every_hive_name, list_hives
 from beepi.records.reading import check_has_counts, read_only
 from beepi.records.selection import Selection
+from beepi.records.table import Table
 from beepi.system.clock import find_zone
 
 _EARLIEST, _LATEST = datetime(1000, 1, 1), datetime(9000, 1, 1)

@@ -7,13 +7,18 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from beepi.records.queries import COUNTED, bound
 from beepi.records.reading import has_table, read_only
 from beepi.records.record import KEYS
 
+Columns = list[Sequence[Any]]
+"""Some rows, column by column."""
 BATCH = 1000
+_ONE_IN = 50
 _EVERY_ROW = "(SELECT rowid AS position, * FROM counts)"
 _TIMED = "(started_at, position) > (:at, :position) AND started_at < :end ORDER BY started_at, position"
 _UNTIMED = "started_at IS NULL AND position > :position ORDER BY position"
@@ -35,24 +40,50 @@ class Selection:
     def reading(self) -> Iterator[sqlite3.Connection]:
         with read_only(self.database) as connection:
             connection.row_factory = None  # plain tuples are faster
+            connection.execute("PRAGMA cache_size = 32")  # few pages are read twice
             yield connection
 
-    def rows(self, columns: Sequence[str] = KEYS, batch: int = BATCH) -> Iterator[tuple]:
+    def rows(self, keys: Sequence[str] = KEYS, size: int = BATCH) -> Iterator[tuple]:
+        return (row for columns in self.batches(keys, size) for row in zip(*columns, strict=True))
+
+    def batches(self, keys: Sequence[str] = KEYS, size: int = 2 * BATCH) -> Iterator[Columns]:
         """Hive by hive, in order of time. Those with no time come last."""
         start, end = self.bounds
-        names = ", ".join(f'kept."{column}"' for column in columns)
-        table = _EVERY_ROW if self.superseded else COUNTED
         for hive in self.hives:
             for part in [_TIMED] if self.span else [_TIMED, _UNTIMED]:
-                query = f"""SELECT {names}, started_at, position FROM {table} AS kept
-                    WHERE hive IS :hive AND {part} LIMIT {batch}"""
-                values = {"hive": hive, "at": start, "position": -1, "end": end}
-                while rows := self._fetch(query, values):
-                    yield from [row[:-2] for row in rows]
-                    if len(rows) < batch:
-                        break
-                    values["at"], values["position"] = rows[-1][-2:]
+                choice = f"WHERE hive IS :hive AND {part} LIMIT {size}"
+                values, is_full = {"hive": hive, "at": start, "position": -1, "end": end}, True
+                while is_full and (batch := self._fetch([*keys, "started_at"], choice, values)):
+                    yield [batch[key] for key in keys]
+                    values["at"], values["position"] = batch["started_at"][-1], batch["position"][-1]
+                    is_full = len(batch["position"]) == size
 
-    def _fetch(self, query: str, values: dict) -> list[tuple]:
+    def _fetch(self, keys: list[str], choice: str, values: dict[str, Any]) -> dict[str, Sequence]:
+        """Most keys have one value in nearly every row, and to compare costs a fifth as much as to fetch."""
         with self.reading() as connection:
-            return connection.execute(query, values).fetchall() if has_table(connection, "counts") else []
+            connection.execute("BEGIN")
+            if not has_table(connection, "counts"):
+                return {}
+            usual = _usual(connection, keys, choice, values)
+            varying = [key for key in dict.fromkeys([*keys, "position"]) if key not in usual]
+            is_usual = " AND ".join(["1", *(f"{key} IS :usual_{key}" for key in usual)])
+            table = _EVERY_ROW if self.superseded else COUNTED
+            query = f"SELECT {', '.join(varying)}, iif({is_usual}, 0, 1) FROM {table} {choice}"
+            values = values | {f"usual_{key}": value for key, value in usual.items()}
+            if not (rows := connection.execute(query, values).fetchall()):
+                return {}
+            *columns, are_odd = zip(*rows, strict=True)
+            filled = {key: [value] * len(rows) for key, value in usual.items()}
+            query = f"SELECT {', '.join(usual)} FROM counts WHERE rowid = ?"
+            for place, position in compress(enumerate(columns[-1]), are_odd):
+                for key, value in zip(usual, connection.execute(query, [position]).fetchone(), strict=True):
+                    filled[key][place] = value
+        return filled | dict(zip(varying, columns, strict=True))
+
+
+def _usual(connection: sqlite3.Connection, keys: list[str], choice: str, values: dict) -> dict[str, Any]:
+    """What a sample of the chosen rows agrees on. Only the speed depends on the draw."""
+    query = f"""SELECT {", ".join(keys)} FROM counts WHERE rowid IN (
+        SELECT position FROM (SELECT position FROM {_EVERY_ROW} {choice}) WHERE random() % {_ONE_IN} = 0)"""
+    columns = map(set, zip(*connection.execute(query, values), strict=True))
+    return {key: column.pop() for key, column in zip(keys, columns, strict=False) if len(column) == 1}

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from flask import Blueprint, Response, abort, render_template, request
 
 from beepi.records.day_totals import MOST_UNKNOWN, DayTotals, day_totals
-from beepi.records.export import csv_pieces
+from beepi.records.export import record_table
 from beepi.records.queries import KIND, Group, grouped, last_counted_at, list_hives, untimed_records
 from beepi.records.reading import read_only
 from beepi.records.selection import Selection
@@ -78,11 +78,11 @@ def download() -> Response:
     database, span = current_database(), asked_span() if "from" in request.args else None
     with read_only(database) as connection:
         hives = request.args.getlist("hive") or [hive.name or "" for hive in list_hives(connection)]
-    rows = Selection(database, [hive or None for hive in hives], span).rows()
+    table = record_table(Selection(database, [hive or None for hive in hives], span), zone=None)
     whose = (hives[0] or "unnamed") if len(hives) == 1 else f"{database.stem}-all-hives"
     name = "-".join(filter(None, [whose, request.args.get("days"), "counts.csv"]))
     return Response(
-        chain(["\ufeff"], csv_pieces(rows)),  # without the mark, Excel garbles accents
+        chain(["\ufeff"], table.as_csv()),  # without the mark, Excel garbles accents
         mimetype="text/csv",
         headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"},
     )

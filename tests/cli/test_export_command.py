@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.command import BEEPI, a_record, beepi, csv_rows, printed_records
 
-from beepi.records.export import csv_pieces
 from beepi.records.periods import period_around, period_rows
 from beepi.records.selection import Selection
 from beepi.records.store import Store
+from beepi.records.table import Table
 from beepi.system.clock import utc_text
 
 LAB = "192_168_4_5"
@@ -149,7 +149,7 @@ def test_it_loads_nothing_heavy(database):
 
 @given(st.lists(st.lists(st.text(' ,"\r\n\t=+-@a', max_size=3), min_size=2, max_size=2), max_size=2))
 def test_no_cell_starts_a_formula(rows):
-    _, *cells = csv.reader(io.StringIO("".join(csv_pieces(rows, ["a", "b"])), newline=""))
+    _, *cells = csv.reader(io.StringIO("".join(Table.of_rows("ab", rows).as_csv()), newline=""))
     assert [[cell.removeprefix("'") for cell in row] for row in cells] == rows
     assert [cell for row in cells for cell in row if cell.lstrip(" ").startswith(tuple("=+-@\t\r\n"))] == []
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from datetime import UTC
 
 import pytest
@@ -8,11 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.command import a_record
 
-from beepi.records.export import csv_pieces, period_table
+from beepi.records.export import period_table, record_table
 from beepi.records.queries import KIND, grouped, list_hives
 from beepi.records.reading import read_only
+from beepi.records.record import KEYS
 from beepi.records.selection import Selection
 from beepi.records.store import Store
+from beepi.records.table import Table
 from beepi.system.clock import utc_text
 
 
@@ -93,7 +96,21 @@ def test_a_stream_gives_each_row_once_and_holds_no_transaction(tmp_path):
 
 @given(st.text("=+-@\t\r\n ,\"'aé1"))
 def test_csv_text_never_starts_a_formula(text):
-    written = "".join(csv_pieces([(text, None, -1)], "abc"))
+    written = "".join(Table.of_rows("abc", [(text, None, -1)]).as_csv())
     _, (cell, null, number) = csv.reader(io.StringIO(written, newline=""))
     assert (cell in (text, f"'{text}"), null, number) == (True, "", "-1")
     assert not cell.lstrip().startswith(tuple("=+-@"))
+
+
+def test_rows_that_differ_from_nearly_all_others_are_written_as_they_are(tmp_path):
+    odd = [{"reason": 'a "b",\r\nc'}, {"model": "Scn"}, {"seconds": 0.1 + 0.2}, {"fps": None}, {"hornets": 0}]
+    records = [a_record(started_at=utc_text(n), fps=25.0, seconds=0.3) for n in range(2500)]
+    for n, change in enumerate(odd):
+        records[500 * n] = replace(records[500 * n], **change)
+    selection, expected = Selection(stored(tmp_path, records), [None]), [one.as_dict() for one in records]
+    assert list(record_table(selection, None).as_dicts()) == expected
+    lines = "".join(record_table(selection, None).as_json_lines()).splitlines()
+    assert list(map(json.loads, lines)) == expected
+    text = io.StringIO()
+    csv.writer(text).writerows([KEYS, *(one.values() for one in expected)])
+    assert "".join(record_table(selection, None).as_csv()) == text.getvalue().replace("False", "0")

@@ -10,10 +10,10 @@ from typing import Any
 from beepi.counting.destinations import OutputKind, write_text
 from beepi.errors import UsageError
 from beepi.records.clip_lookup import paths_of, record_at, watchable
-from beepi.records.export import csv_pieces
 from beepi.records.queries import list_hives
 from beepi.records.reading import Connection, read_only
 from beepi.records.record import Record
+from beepi.records.table import Table
 from beepi.tools.validation.table import MEASURES
 
 METHOD = "equal shares by hive, one clip from each equal band of its traffic, spread over the hours"
@@ -42,7 +42,7 @@ def write_sample(table: Path, database: Path, clips: int, seed: int) -> dict[str
     name = f"{len(drawn)} clips with seed {seed}"
     blanks = [None] * len(MEASURES)
     rows = [(r.id, found[r.id] or r.source, r.hive, r.started_at, r.seconds, name, *blanks) for r in drawn]
-    write_text(csv_pieces(rows, _COLUMNS), table, OutputKind("an empty file", lambda _: False))
+    write_text(Table.of_rows(_COLUMNS, rows).as_csv(), table, OutputKind("an empty file", lambda _: False))
     return {
         "table": str(table),
         "clips": len(drawn),
