@@ -22,11 +22,8 @@ class Hive:
 
     def __init__(self, name: str | None) -> None:
         self.alerts, self.last = Alerts(name), float("-inf")
-        self.equipment, self._surge, self._quiet = (
-            Equipment(self.alerts),
-            Surge(self.alerts),
-            Quiet(self.alerts),
-        )
+        self.equipment = Equipment(self.alerts)
+        self._surge, self._quiet = Surge(self.alerts), Quiet(self.alerts)
         self._traffic: dict[tuple[str, str, bool], Traffic] = {}
         self._unjudged: deque[tuple[int, Traffic]] = deque()
 
@@ -60,8 +57,7 @@ class Hive:
 
     def flew(self, end: int) -> bool | None:
         """In the day before that slot. None where it is not known."""
-        # The slot before may still be filling, and a usual day is remembered once it is worked out.
-        if self.last >= (end - 1) * SLOT - DAY:
+        if self.last >= end * SLOT - DAY:  # or a slot that is still filling would be remembered as usual
             for traffic in self._traffic.values():
                 if day := judged_day(traffic, end):
                     return day.share >= FLYING_SHARE

@@ -112,7 +112,7 @@ class Equipment:
         ):
             if level is not None and level <= low:
                 self._alerts.begin("box", cause, seen.at, text.format(level), seen)
-            elif seen.status != "failed" if level is None else level >= good:
+            elif cause in self._alerts.open and (seen.status != "failed" if level is None else level >= good):
                 self._alerts.end(cause, seen.at)
         if spell := self._lasting("broker", seen, bool(seen.broker_fault), LASTING_SECONDS):
             text = f"Records have waited for the broker since {clock_time(spell.start)}: {seen.broker_fault}"

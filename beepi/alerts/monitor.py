@@ -9,6 +9,7 @@ from beepi.records.observations import Mark, last_mark, observations, stored_sin
 from beepi.records.queries import list_hives
 from beepi.records.reading import Connection, has_table
 
+SEASON_SECONDS = 185 * DAY  # the longest chart, with room for any time zone
 AHEAD_SECONDS = 600  # a box's clock may be a little fast. Later records wait for their time.
 
 

@@ -83,8 +83,9 @@ def _fall(traffic: Traffic, end: int, days: int) -> tuple[float, Usual] | None:
     for span in range(days, MOST_DAYS_WITH_GAPS + 1):
         start = end - span * SLOTS_A_DAY
         usual = traffic.usual(start)
-        shares = [day.share for day in _days(traffic, end, usual, span)]
-        if max(shares, default=0) > QUIET_SHARE or traffic.day(end, usual).watched < GLIMPSED:
+        if (latest := traffic.day(end, usual)).share > QUIET_SHARE or latest.watched < GLIMPSED:
+            return None
+        if max(shares := [day.share for day in _days(traffic, end, usual, span)]) > QUIET_SHARE:
             return None
         if len(shares) >= days:
             is_fall = _is_sudden(traffic, start, max(shares))

@@ -4,6 +4,7 @@ Days are any 24 hours, and slots go by UTC, so no time zone is needed.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from beepi.records.observations import Observation
 SLOT = 2 * HOUR
 SLOTS_A_DAY = DAY // SLOT
 USUAL_DAYS, FEWEST_DAYS, LOOK_BACK_DAYS = 7, 2, 14
+_REMEMBERED = 2 * LOOK_BACK_DAYS * SLOTS_A_DAY
 PASSAGES_PER_BEE_SECOND = 0.7  # roughly; it only places the floors for a view without an entrance
 FLYING_PASSAGES = 2000  # a day, both ways. Under this, a hive's pauses cannot be told from winter.
 
@@ -34,10 +36,7 @@ class Slot:
     shown_by: Observation
     passages: float = 0
     seconds: float = 0
-
-    @property
-    def rate(self) -> float:
-        return self.passages / self.seconds
+    rate: float = 0
 
 
 class Day(NamedTuple):
@@ -57,28 +56,29 @@ class Traffic:
     def __init__(self, view: str) -> None:
         self.view = view
         self.slots: dict[int, Slot] = {}
-        self._usual: dict[int, Usual] = {}
+        # Asked again and again, and only of slots that are complete.
+        self.usual, self.peak_rate = lru_cache(_REMEMBERED)(self._usual), lru_cache(1)(self._peak_rate)
+        self._usual_rate = lru_cache(_REMEMBERED)(self._median_rate)
 
     def add(self, seen: Observation, count: float) -> None:
         number = slot_of(seen.at)
         slot = self.slots.get(number) or self.slots.setdefault(number, Slot(seen))
         slot.passages += count
         slot.seconds += seen.seconds or 0
+        slot.rate = slot.passages / slot.seconds
 
     def forget(self, before: int) -> None:
         self.slots = {number: slot for number, slot in self.slots.items() if number >= before}
-        self._usual = {number: usual for number, usual in self._usual.items() if number >= before}
 
-    def usual(self, before: int) -> Usual:
-        """Medians of the latest days before that slot. Those must be complete."""
-        if before not in self._usual:
-            usual = self._usual[before] = {}
-            for latest in range(before - SLOTS_A_DAY, before):
-                numbers = range(latest, latest - LOOK_BACK_DAYS * SLOTS_A_DAY, -SLOTS_A_DAY)
-                rates = [slot.rate for slot in map(self.slots.get, numbers) if slot][:USUAL_DAYS]
-                if len(rates) >= FEWEST_DAYS:
-                    usual[latest % SLOTS_A_DAY] = median(rates)
-        return self._usual[before]
+    def _usual(self, before: int) -> Usual:
+        """Medians of the latest days before that slot."""
+        rates = ((latest, self._usual_rate(latest)) for latest in range(before - SLOTS_A_DAY, before))
+        return {latest % SLOTS_A_DAY: rate for latest, rate in rates if rate is not None}
+
+    def _median_rate(self, latest: int) -> float | None:
+        numbers = range(latest, latest - LOOK_BACK_DAYS * SLOTS_A_DAY, -SLOTS_A_DAY)
+        rates = [slot.rate for slot in map(self.slots.get, numbers) if slot][:USUAL_DAYS]
+        return median(rates) if len(rates) >= FEWEST_DAYS else None
 
     def day(self, end: int, usual: Usual) -> Day:
         """The 24 hours before the slot `end`."""
@@ -88,7 +88,7 @@ class Traffic:
                 seen, expected = seen + slot.rate, expected + rate
         return Day(seen / expected, expected / sum(usual.values())) if expected else Day(0, 0)
 
-    def peak_rate(self, before: int) -> float | None:
+    def _peak_rate(self, before: int) -> float | None:
         """The busiest slot of a good day among the latest: orientation flights are usual too."""
         days = (
             range(end - SLOTS_A_DAY, end)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from beepi.records.queries import COUNTED, bound
+from beepi.records.queries import COUNTED, UNIX_TIME, bound
 
 HOUR, DAY = 3600, 86400
 MOST_UNKNOWN = 1 / 3
@@ -23,7 +23,7 @@ COLUMNS = (
 )
 
 _CAPTURES = f"""
-    SELECT round((julianday(started_at) - 2440587.5) * {DAY}, 3), status = 'dark', seconds, bees_in, bees_out,
+    SELECT {UNIX_TIME}, status = 'dark', seconds, bees_in, bees_out,
         min(max(coalesce(every_seconds, 0), {_USUAL_PAUSE}), {_LONGEST_PAUSE})
     FROM {COUNTED} WHERE hive IS ? AND started_at >= ? AND started_at < ? AND julianday(started_at)
     ORDER BY started_at"""
@@ -134,14 +134,12 @@ def _night(samples: list[_Sample], length: int) -> set[int]:
 
     def pause(ends: tuple[int, int]) -> tuple[int, float]:
         first, last = ends
-        return last - first, samples[last % len(samples)].at + last // len(samples) * length - samples[
-            first
-        ].at
+        days, later = divmod(last, len(samples))
+        return last - first, samples[later].at + days * length - samples[first].at
 
     first, last = max(zip(lit, [*lit[1:], lit[0] + len(samples)], strict=True), key=pause)
-    return (
-        {i % len(samples) for i in range(first, last)} if pause((first, last))[1] <= _LONGEST_NIGHT else set()
-    )
+    _, seconds = pause((first, last))
+    return {i % len(samples) for i in range(first, last) if seconds <= _LONGEST_NIGHT}
 
 
 def _rate_around(samples: list[_Sample], index: int) -> float:

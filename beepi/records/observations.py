@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from beepi.records.queries import COUNTED, SIMULATED, bound
+from beepi.records.queries import COUNTED, SIMULATED, UNIX_TIME, bound
 
 
 class Observation(NamedTuple):
@@ -33,7 +33,7 @@ class Observation(NamedTuple):
 
 
 _COLUMNS = {key: key for key in Observation._fields} | {
-    "at": "round((julianday(started_at) - 2440587.5) * 86400, 3)",
+    "at": UNIX_TIME,
     "view": "coalesce(view, json_array(width, height, entrance, mask))",  # 0.1.0 knew no views
     "method": f"json_array(revision, tier1, {SIMULATED})",
     "aim": "nullif(coalesce(mask, '') || iif(bee_length_from = 'given', bee_length, ''), '')",

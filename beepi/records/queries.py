@@ -15,6 +15,7 @@ FOOTAGE = "total(coalesce(seconds, 1)) FILTER (WHERE moving_bees NOT NULL)"
 MEAN_MOVING = f"total(moving_bees * coalesce(seconds, 1)) / {FOOTAGE}"
 """Weighed by footage. Null without any, since SQLite gives that for a division by 0."""
 PASSAGE_FOOTAGE = "total(seconds) FILTER (WHERE bees_in NOT NULL)"
+UNIX_TIME = "round((julianday(started_at) - 2440587.5) * 86400000) / 1000"
 SIMULATED = """(source = 'simulated' OR clip NOT NULL AND EXISTS (
     SELECT 1 FROM (SELECT clip AS kept FROM counts WHERE source = 'simulated') WHERE kept = clip))"""
 """A recount's source is a file, so the row that it stands for has to tell."""

@@ -6,20 +6,20 @@ from collections import deque
 from concurrent.futures import Future, wait
 from pathlib import Path
 
-from beepi.alerts.alert import DAY, Alert
-from beepi.alerts.monitor import Monitor
+from beepi.alerts.alert import Alert
+from beepi.alerts.monitor import AHEAD_SECONDS, SEASON_SECONDS, Monitor
 from beepi.records.reading import read_only
+from beepi.web.summary import LATELY_SECONDS
 
-SEASON_SECONDS = 185 * DAY  # the longest chart, with room for any time zone
 _PATIENCE_SECONDS, _FRESH_SECONDS = 0.1, 2
 
 
 class Watch:
-    """A season of alerts: the one that ends at `until`, or else each hive's latest."""
+    """The alerts of the `seconds` that end at `until`, or else at each hive's last record."""
 
-    def __init__(self, database: Path, until: float | None = None) -> None:
+    def __init__(self, database: Path, seconds: float = SEASON_SECONDS, until: float | None = None) -> None:
         self._database, self.until = database, until
-        self._monitor, self._lock = Monitor(SEASON_SECONDS), threading.Lock()
+        self._monitor, self._lock = Monitor(seconds), threading.Lock()
         self._reading: Future[list[Alert]] | None = None
         self._finished = 0.0
 
@@ -45,10 +45,11 @@ class Watch:
 
 
 class Watches:
-    """Of one database: the present, and the earlier seasons of the two charts."""
+    """Of one database: the last week, which is soonest read, the present season and two earlier ones."""
 
     def __init__(self, database: Path) -> None:
         self._database, self.present = database, Watch(database)
+        self.lately = Watch(database, LATELY_SECONDS + AHEAD_SECONDS)
         self._past: deque[Watch] = deque(maxlen=2)
 
     def covering(self, start: float, end: float, hives_last: float) -> Watch:
@@ -57,5 +58,5 @@ class Watches:
         for watch in list(self._past):
             if watch.until and watch.until - SEASON_SECONDS <= start and end <= watch.until:
                 return watch
-        self._past.append(watch := Watch(self._database, end))
+        self._past.append(watch := Watch(self._database, until=end))
         return watch

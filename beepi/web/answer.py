@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from beepi.alerts.alert import Alert
 from beepi.alerts.evidence import own_picture
-from beepi.alerts.monitor import AHEAD_SECONDS
+from beepi.alerts.monitor import AHEAD_SECONDS, SEASON_SECONDS
 from beepi.counting.kept_names import hornet_picture
 from beepi.records.collector_state import CollectorState
 from beepi.records.queries import last_record
@@ -20,7 +20,7 @@ from beepi.service.clips import parse_name
 from beepi.service.locks import is_collecting
 from beepi.service.status import read_status
 from beepi.system.clock import utc_text
-from beepi.web.alert_watch import SEASON_SECONDS, Watches
+from beepi.web.alert_watch import Watches
 from beepi.web.context import box_config, current_config, current_database
 from beepi.web.counts import asked_span, charted_hives
 from beepi.web.health import is_overdue
@@ -35,15 +35,21 @@ _NOT_READY = "", 202
 
 @blueprint.get("/answer")
 def answer() -> ResponseReturnValue:
-    if (alerts := _watches(current_database()).present.alerts()) is None:
+    watches = _watches(current_database())
+    if (alerts := watches.lately.alerts()) is None:
         return _NOT_READY
     config, hives = box_config(), charted_hives()
     own, records = config.hive if config else None, _last_records([hive["name"] or None for hive in hives])
     with read_only(current_database()) as connection:
         collector = CollectorState.read(connection)
+    summary = summarise(alerts, records, own, collects := bool(collector or not config), time.time())
+    if not summary.watched:
+        if (alerts := watches.present.alerts()) is None:
+            return _NOT_READY
+        summary = summarise(alerts, records, own, collects, time.time())
     return render_template(
         "answer.html",
-        summary=summarise(alerts, records, own, bool(collector or not config), time.time()),
+        summary=summary,
         faults=_faults(collector, any(record.hive == own for record in records)),
         hives=hives,
         newest=max((record.started_at or "" for record in records), default=None),

@@ -7,7 +7,7 @@ from beepi.alerts.alert import DAY, Alert
 from beepi.alerts.equipment import LATE_SECONDS, LONGEST_NIGHT
 from beepi.records.record import Record
 
-_LATELY_SECONDS = 7 * DAY
+LATELY_SECONDS = 7 * DAY
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def summarise(
     ended = [alert for alert in newest_first if alert.end or alert.hive not in names]
     return Summary(
         open=[alert for alert in newest_first if not alert.end and alert.hive in names],
-        earlier=[one for one in ended if not watched or (one.end or one.start) >= now - _LATELY_SECONDS],
+        earlier=[one for one in ended if not watched or (one.end or one.start) >= now - LATELY_SECONDS],
         watched=watched,
     )
 

@@ -99,3 +99,13 @@ def test_the_command_prints_one_object_a_line(tmp_path):
     )
     assert "misted" in (text := beepi("alerts", "--db", path).stdout) and "\x1b" not in text
     assert "no such file" in beepi("alerts", "--db", tmp_path / "none.db").stderr
+
+
+def test_the_command_reads_earlier_years_only_when_asked(tmp_path):
+    with Store(path := tmp_path / "beepi.db") as store:
+        for hour, status in {0: "blind", 1: "blind", 2: "blind", 3: "ok", 200 * 24: "ok"}.items():
+            at = utc_text(JUNE - 400 * DAY + hour * HOUR)
+            store.add(a_record(hive="a", started_at=at, status=status, source="/clips/a.mp4"))
+    latest, ever = beepi("alerts", "--db", path), beepi("alerts", "--db", path, "--all")
+    assert latest.stdout == "No alerts.\n" and "--all" in latest.stderr
+    assert "blind" in ever.stdout and not ever.stderr
