@@ -84,13 +84,13 @@ def live_stream(stream: Stream, seconds: float) -> Iterator[Stream]:
         queue: Queue[Frame | Exception | None] = Queue(max(2, QUEUE_BYTES // (first.y.size * 3 // 2)))
         stop, is_endless = threading.Event(), math.isinf(seconds)
 
-        def read() -> None:
-            frame = first
+        def read(time: float) -> None:
             try:
-                while frame.time + 1.5 / stream.fps <= seconds and not stop.is_set():
+                while time + 1.5 / stream.fps <= seconds and not stop.is_set():
                     queue.put(frame := next(frames))
+                    time = frame.time
             except SourceError as error:
-                reached = frame.time + 1 / stream.fps
+                reached = time + 1 / stream.fps
                 when = "" if is_endless else f" at {reached:.1f} s of {seconds:g} s"
                 stream.faults.append(f"the stream ended{when}: {error}")
             except Exception as error:
@@ -99,7 +99,6 @@ def live_stream(stream: Stream, seconds: float) -> Iterator[Stream]:
                 queue.put(None)
 
         def deliver() -> Iterator[Frame]:
-            yield first
             while (item := queue.get()) is not None:
                 if isinstance(item, Exception):
                     raise item
@@ -107,7 +106,9 @@ def live_stream(stream: Stream, seconds: float) -> Iterator[Stream]:
 
         stream.frames = deliver()
         stream.expected_frames = None if is_endless else max(1, round(seconds * stream.fps))
-        reader = threading.Thread(target=read, name="camera", daemon=True)
+        reader = threading.Thread(target=read, args=(first.time,), name="camera", daemon=True)
+        queue.put(first)
+        del first  # or it would hold one of the decoder's buffers to the end
         reader.start()
         try:
             yield stream

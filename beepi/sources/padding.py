@@ -12,6 +12,7 @@ _REPEAT = 0.25  # a repeat's change at most, against that of the frames around i
 _CYCLES = 3  # alike and in a row, to make a pattern
 _MOST_DISTINCT = 6  # frames in a row; rarer repeats hardly move a count
 _LONGEST_CYCLE = 15  # frames; a longer run of one picture is a frozen or quiet scene
+_REST = 36  # frames that go unexamined after a stretch without a repeat: a camera seldom changes its rate
 
 
 class _Cycle(NamedTuple):
@@ -39,7 +40,7 @@ class Padding:
         self._repeats: list[float] = []
         self._distinct = 0  # in the open cycle; 0 when none is open
         self._moving = self._undecided = 0
-        self._due = 0.0
+        self._due, self._resting = 0.0, 0
 
     @property
     def ruled_out(self) -> bool:
@@ -52,11 +53,15 @@ class Padding:
 
     def repeats(self, luma: np.ndarray) -> bool:
         """Give it every frame, in order."""
+        if self._resting:
+            self._resting -= 1
+            return False
         samples = cv2.resize(luma, _SAMPLES, interpolation=cv2.INTER_NEAREST)
         before, self._before = self._before, samples
         if before is None:
             return False
-        change = float(cv2.resize(cv2.absdiff(samples, before), _BLOCKS, interpolation=cv2.INTER_AREA).max())
+        blocks = cv2.resize(cv2.absdiff(samples, before), _BLOCKS, interpolation=cv2.INTER_AREA)
+        change = cv2.norm(blocks, cv2.NORM_INF)
         new = change > max(_REPEAT * self._last_change, _REPEAT * _MOVED)
         self._learn(change)
         self._due += self.share
@@ -82,7 +87,8 @@ class Padding:
         if self.ruled_out:
             self._undecided = 0
         if self._moving > 2 * _MOST_DISTINCT:
-            self.share = 1
+            self.share, self._resting = 1, _REST
+            self._before, self._moving, self._distinct = None, 0, 0
 
     def _close_cycle(self) -> None:
         cycle = _Cycle(self._distinct + len(self._repeats), self._distinct)

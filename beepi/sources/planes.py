@@ -30,6 +30,7 @@ class PlaneReader:
             aspect = 1
         self._stretch = max(aspect, 1), max(1 / aspect, 1)
         self._transposed, self._flip = _orientation(first)
+        self._is_upright = aspect == 1 and not self._transposed and self._flip is None
         width, height = self._stretched(*self._stored_size)
         self.size = (height, width) if self._transposed else (width, height)
 
@@ -47,7 +48,9 @@ class PlaneReader:
         return Frame(y, u, v, full_range=full_range)
 
     def upright(self, stored: Frame, interlaced: bool, time: float) -> Frame:
-        y, u, v = (self._upright(plane, interlaced) for plane in (stored.y, stored.u, stored.v))
+        y, u, v = stored.y, stored.u, stored.v
+        if interlaced or not self._is_upright:
+            y, u, v = (self._upright(plane, interlaced) for plane in (y, u, v))
         return Frame(y, u, v, time, stored.full_range)
 
     def _upright(self, pixels: np.ndarray, interlaced: bool) -> np.ndarray:
@@ -65,8 +68,8 @@ class PlaneReader:
 
 
 def _pixels(plane: VideoPlane) -> np.ndarray:
-    padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
-    return padded[: plane.height, : plane.width]
+    shape, strides = (plane.height, plane.width), (plane.line_size, 1)
+    return np.ndarray(shape, np.uint8, plane, strides=strides)  # type: ignore[arg-type]
 
 
 def _orientation(picture: av.VideoFrame) -> tuple[bool, int | None]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support.clips import write_clip
 
+from beepi.sources.padding import Padding
 from beepi.sources.video_file import VideoFile
 
 FPS = 24
@@ -123,3 +124,12 @@ def test_a_mirror_tag_is_no_turn(tmp_path, degrees):
     images = flight([1] * 4)
     tagged = write_clip(tmp_path / "a.mp4", images, rotation=degrees, mirrored=True)
     assert_same(tagged, np.rot90(images, degrees // 90, (1, 2))[:, :, ::-1])
+
+
+@pytest.mark.parametrize("start", range(100, 150, 7))
+def test_padding_that_begins_late_in_a_busy_scene_is_soon_found(start):
+    pictures = np.random.default_rng(0).integers(0, 255, (300, 48, 64), np.uint8)
+    padding = Padding()
+    repeats = [padding.repeats(pictures[n if n < start else n // 2 * 2]) for n in range(300)]
+    assert not any(repeats[:start]) and padding.share == 0.5
+    assert repeats[start + 50 :] == [n % 2 == 1 for n in range(start + 50, 300)]
