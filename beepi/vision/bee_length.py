@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, count, takewhile
+from statistics import median
 
 import numpy as np
 
 from beepi.classifiers import Classifier
+from beepi.system.child import release_memory
 from beepi.vision.background import SAMPLES, Background
 from beepi.vision.crops import Spot, crops_at
 from beepi.vision.detections import Detection, detect, one_per_bee
@@ -79,14 +81,14 @@ class Gauge:
             self._measure_run()
         if not self.has_seen_bees:
             return Estimate(None, len(self._lengths), guess_bee_length(self._size))
-        length = _allowed(float(np.median(self._lengths)), self._size)
+        length = _allowed(float(median(self._lengths)), self._size)
         return Estimate(length, len(self._lengths), length)
 
     def _measure_run(self) -> None:
         self._insects += _measure(self._run, self._size, self._classifier, self._view)
         # Looks alone would drop the most orange bees, so a hornet must be long as well.
         plain = [length for length, is_hornet_like in self._insects if not is_hornet_like]
-        longest = HORNET_OVER_BEE * float(np.median(plain)) if plain else 0
+        longest = HORNET_OVER_BEE * median(plain) if plain else 0
         self._lengths = [length for length, is_like in self._insects if not is_like or length < longest]
         self._run = []
 
@@ -127,6 +129,7 @@ def _measure(
     by_trial: list[list[list[Detection]]] = []
     most = 0
     for trial in _trials(size):
+        release_memory()  # what the coarser ones freed is in pieces too small for this one
         by_trial.append(
             list(_sure_bees(run, Shrinker(size, trial, classifier.input), trial, classifier, view))
         )
@@ -152,10 +155,7 @@ def _sure_bees(
     run: list[Frame], shrinker: Shrinker, trial: float, classifier: Classifier, view: View
 ) -> Iterator[list[Detection]]:
     """For each frame, those of about the trial's length, in source pixels."""
-    shrunk = list(map(shrinker, run))
-    for small, frame in zip(shrunk, run, strict=True):
-        if small.luma.shape == frame.y.shape:  # at the finest trial, where the service's memory peaks
-            small.luma = frame.y
+    shrunk = [_shrunk(shrinker, frame) for frame in run]
     level_together(shrunk)
     background = Background([small.colour for small in shrunk])
     mask = view.draw_mask(shrinker.source_size, shrinker.cells) > 0
@@ -166,6 +166,14 @@ def _sure_bees(
             for bee in detect(classifier, spots, crops_at(classifier.input, spots))
             if bee.evidence > SURE_EVIDENCE and 0.75 < bee.length < 1.5
         ]
+
+
+def _shrunk(shrinker: Shrinker, frame: Frame) -> Shrunk:
+    """At the finest trial, where the service's memory peaks, the planes are the frame's own."""
+    small = shrinker(frame)
+    if small.luma.shape == frame.y.shape:
+        small.luma, small.chroma = frame.y, [frame.v, frame.u]
+    return small
 
 
 def _moved(shrunk: Shrunk, background: np.ndarray, other: Shrunk, mask: np.ndarray) -> list[Spot]:

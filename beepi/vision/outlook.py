@@ -151,7 +151,8 @@ def _correlate(known: Outlook, seen: Outlook) -> tuple[float, float, float, floa
     """The best shift's strength, its lead over all others, and its x and y in cells."""
     cross = _spectrum(seen.grey) * _spectrum(known.grey).conj()
     power = np.abs(cross) + 1e-6
-    cross *= np.sqrt(np.minimum(power, np.quantile(power, 0.9))) / power  # or ribs would drown the rest
+    ceiling = np.sort(power, axis=None)[power.size * 9 // 10]  # np.quantile loads numpy.ma
+    cross *= np.sqrt(np.minimum(power, ceiling)) / power  # or ribs would drown the rest
     scores = np.fft.fftshift(np.fft.irfft2(cross)) / (np.abs(cross).mean() + 1e-6)
     _, strength, _, (x, y) = cv2.minMaxLoc(scores[1:-1, 1:-1])
     x, y = x + 1, y + 1
