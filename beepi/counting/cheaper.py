@@ -12,29 +12,26 @@ from beepi.counting.analyser import Metered
 from beepi.counting.spot_check import SpotCheck
 from beepi.counting.tolerance import Trial
 from beepi.records.record import Measurement
-from beepi.sources.base import Source, Stream
+from beepi.sources.base import Stream
 from beepi.vision.counter import Counter
 from beepi.vision.detections import Detection
 from beepi.vision.frame import Frame
 from beepi.vision.view import View
 
 
-class TrialSource:
-    """Passes a source's frames on, and counts them a second time. The view needs its bee length."""
+class SecondCount:
+    """Counts the frames of a stream that it taps. The view needs its bee length."""
 
-    def __init__(self, source: Source, cheaper: Classifier, best: Classifier, view: View, tier1: str) -> None:
-        self._source, self._cheaper, self._view, self._tier1 = source, cheaper, view, tier1
-        self.name, self._best = source.name, best
+    def __init__(self, cheaper: Classifier, best: Classifier, view: View, tier1: str) -> None:
+        self._metered, self._check, self._view, self._tier1 = Metered(cheaper), SpotCheck(best), view, tier1
 
     @contextmanager
-    def open(self) -> Iterator[Stream]:
-        with self._source.open() as stream:
-            self._metered, self._check = Metered(self._cheaper), SpotCheck(self._best)
-            self._counter = Counter(
-                self._metered, self._view, stream.fps, self._tier1, size=stream.size, review=self._rehearse
-            )
-            stream.frames = self._counted(stream.frames, stream)
-            yield stream
+    def tap(self, stream: Stream) -> Iterator[None]:
+        self._counter = Counter(
+            self._metered, self._view, stream.fps, self._tier1, size=stream.size, review=self._rehearse
+        )
+        stream.frames = self._counted(stream.frames, stream)
+        yield
 
     def finish(self, best: Measurement) -> tuple[Measurement, Trial | None]:
         """The best model's measurement with the CPU of both, and the trial unless there was no count."""
@@ -43,7 +40,7 @@ class TrialSource:
         if not (best.motions is not None and best.classifier_seconds):
             return both, None
         figures = counts.motions, best.motions, seconds, best.classifier_seconds, counts.analysis_seconds
-        return both, Trial(self._cheaper.name, *figures)
+        return both, Trial(self._metered.name, *figures)
 
     def _rehearse(self, crops: np.ndarray, judged: Sequence[Detection]) -> None:
         """The checks are part of what the model would cost. Nothing takes over, or a gap would be hidden."""

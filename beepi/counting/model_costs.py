@@ -9,13 +9,14 @@ import numpy as np
 from beepi.classifiers import InputSpec, Verdicts, load_classifier
 from beepi.classifiers.interface import BEE_CLASSES
 from beepi.classifiers.timing import cpu_seconds_per_crop
-from beepi.counting.analyser import CROPS, Metered
+from beepi.counting.analyser import CROPS, Analyser, Metered
+from beepi.records.record import Measurement
 from beepi.sources.simulated import BEE_LENGTH, SimulatedHive
 from beepi.system.child import release_memory
 from beepi.vision.finder import Finder
 from beepi.vision.view import View
 
-SECONDS = 3
+SECONDS, _COUNTED_SECONDS = 3, 2
 
 
 @dataclass
@@ -39,6 +40,11 @@ def sample_crops(spec: InputSpec) -> np.ndarray:
         frames = finder.find_in(stream.frames)
         crops = np.array([found.crops[seen.crop] for found in frames for seen in found.detections])
     return crops[np.linspace(0, len(crops) - 1, CROPS).astype(int)]
+
+
+def simulated_count(model: str, tier1: str) -> tuple[Measurement, Metered | None]:
+    analyser = Analyser(View(bee_length=BEE_LENGTH), model, tier1)
+    return analyser.analyse(SimulatedHive(_COUNTED_SECONDS)), analyser.metered
 
 
 def time_models(names: Sequence[str], seen: Metered | None) -> dict[str, float]:

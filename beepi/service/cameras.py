@@ -2,18 +2,14 @@
 
 import os
 import random
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from beepi.errors import SourceError
 from beepi.service.orders import Camera
 from beepi.sources.addresses import parse_address
-from beepi.sources.base import Source, Stream
+from beepi.sources.base import Source
 from beepi.sources.live import Reel
 from beepi.system.files import os_errors
-from beepi.vision.frame import Frame
 
 CAMERA_FPS = 24.0
 
@@ -46,24 +42,3 @@ def make_source(camera: Camera, scale: float = 1, reel: Reel | None = None) -> S
     with os_errors(camera.label, SourceError):  # a file's errors name it, and this may be no file's name
         os.lstat(camera.source)
     return VideoFile(Path(camera.source), raw_fps=camera.fps, seconds=camera.seconds)
-
-
-@dataclass(frozen=True)
-class ObservedSource:
-    source: Source
-    watch: Callable[[int, Frame], None]
-
-    @property
-    def name(self) -> str:
-        return self.source.name
-
-    @contextmanager
-    def open(self) -> Iterator[Stream]:
-        with self.source.open() as stream:
-            stream.frames = self._shown(stream.frames)  # not a copy, which would miss a corrected rate
-            yield stream
-
-    def _shown(self, frames: Iterator[Frame]) -> Iterator[Frame]:
-        for index, frame in enumerate(frames):
-            self.watch(index, frame)
-            yield frame

@@ -12,32 +12,29 @@ from typing import Any
 from beepi.classifiers import load_classifier
 from beepi.counting.analyser import Analyser, BeeLength
 from beepi.counting.bearings import Placement
-from beepi.counting.cheaper import TrialSource, as_checked
-from beepi.counting.model_costs import time_models
+from beepi.counting.cheaper import SecondCount, as_checked
 from beepi.counting.outputs import NO_OUTPUTS, Outputs
 from beepi.counting.spot_check import SpotCheck
 from beepi.counting.tolerance import Trial
 from beepi.errors import BeepiError, ConfigError
 from beepi.records.record import Measurement
-from beepi.service.cameras import ObservedSource, make_source
+from beepi.service.cameras import make_source
 from beepi.service.clip_draft import ClipDraft
 from beepi.service.latest_picture import LatestPicture, keep_hornet
-from beepi.service.lookout import CameraMoved, Lookout, WatchedSource
-from beepi.service.orders import Camera, Capture, CaptureSettings, Order
+from beepi.service.lookout import CameraMoved, Lookout
+from beepi.service.orders import Capture, CaptureSettings, Order
 from beepi.service.watching import Watching
-from beepi.sources.base import Source
+from beepi.sources.base import Source, Tapped
 from beepi.sources.live import Reel
-from beepi.sources.simulated import BEE_LENGTH, SimulatedHive
 from beepi.system.child import beat, between_calls, release_memory
 from beepi.vision.bee_length import guess_bee_length
 from beepi.vision.entrance import EntranceEvidence
+from beepi.vision.frame import Frame
 from beepi.vision.sight import BEES_PER_FRAME
 from beepi.vision.tier1 import check_tier1
-from beepi.vision.view import View
 
 log = logging.getLogger(__name__)
 
-_TRIAL_SECONDS = 2
 _MEASURING_SECONDS = 7
 """How long a live camera is observed for the bee length, before the capture."""
 
@@ -73,6 +70,7 @@ class Counting:
                 measurement, clip, trial = self._count(order, lookout)
             except CameraMoved:
                 measurement, clip, trial = self._count(order, lookout)
+            measurement = _within(measurement, self._settings.camera.seconds)
             self._cpu_seconds = time.process_time()
             measurement = replace(measurement, cpu_seconds=round(self._cpu_seconds - started, 4))
         except Exception as error:
@@ -92,37 +90,54 @@ class Counting:
         return bool(self._watching and self._watching.step())
 
     def trial(self) -> Measurement:
-        analyser = Analyser(View(bee_length=BEE_LENGTH), self._settings.model, self._settings.tier1)
-        measurement = analyser.analyse(SimulatedHive(_TRIAL_SECONDS))
-        self._analyser.metered = analyser.metered
+        from beepi.counting.model_costs import simulated_count  # only a power budget needs the simulated hive
+
+        measurement, self._analyser.metered = simulated_count(self._settings.model, self._settings.tier1)
         release_memory()
         return measurement
 
     def time_models(self, names: Sequence[str]) -> dict[str, float]:
+        from beepi.counting.model_costs import time_models
+
         return time_models(names, self._analyser.metered)
 
     def _count(self, order: Order, lookout: Lookout) -> tuple[Measurement, str | None, Trial | None]:
-        if self._watching or order.goes_on:
-            return *self._watch(order, lookout), None
-        length = self._length(order, lookout)
+        if not self._watching:
+            length, reel, camera = self._length(order, lookout), Reel(), self._settings.camera
+            camera = replace(camera, seconds=math.inf) if order.goes_on else camera
+            source = self._make_source(camera, self._analyser.scale_needed(length.pixels), reel)
+            source = self._watched(source, lookout)
+            release_memory()
+            if not order.goes_on:
+                return self._count_once(order, lookout, source, reel, length)
+            self._watching = Watching(self._settings, self._analyser, source, reel, length, lookout)
+        watching = self._watching
+        try:
+            (_, measurement, evidence), clip = watching.take(order)
+        finally:
+            if watching.is_over:
+                self._watching = None
+                watching.close()
+        placed = self._learn(order, lookout, watching.placement, measurement, evidence, watching.length)
+        return placed, clip, None
+
+    def _count_once(
+        self, order: Order, lookout: Lookout, source: Source, reel: Reel, length: BeeLength
+    ) -> tuple[Measurement, str | None, Trial | None]:
         analyser, check = self._analyser_for(order, lookout)
-        release_memory()
+        bearings, tried = lookout.bearings(self._settings.view), None
+        if order.trying:
+            scaled = replace(bearings.view, bee_length=length.pixels)
+            tried = SecondCount(self._load_cheaper(order.trying), self._best, scaled, self._settings.tier1)
+            source = Tapped(source, tried.tap)
         with ClipDraft(self._settings, order.record_clip) as draft:
-            source = self._source(self._settings.camera, length, Reel(draft.recording), lookout)
-            earlier = lookout.view.with_bees.grey if lookout.view and lookout.view.with_bees else None
-            bearings = lookout.bearings(self._settings.view)
-            tried = None
-            if order.trying:
-                scaled = replace(bearings.view if bearings else analyser.view, bee_length=length.pixels)
-                tried = TrialSource(
-                    source, self._load_cheaper(order.trying), self._best, scaled, self._settings.tier1
-                )
+            reel.recording = draft.recording
             measurement = analyser.analyse(
-                tried or source,
+                source,
                 self._outputs,
                 length=length,
                 end_in_dark=True,
-                earlier=earlier,
+                earlier=lookout.earlier,
                 bearings=bearings,
             )
             clip = None if measurement.status == "dark" else draft.keep(order.started_at)
@@ -133,24 +148,12 @@ class Counting:
         placed = self._learn(order, lookout, lookout.placement, measurement, analyser.evidence, length)
         return placed, clip, trial
 
-    def _watch(self, order: Order, lookout: Lookout) -> tuple[Measurement, str | None]:
-        if not self._watching:
-            length, reel = self._length(order, lookout), Reel()
-            release_memory()
-            source = self._source(replace(self._settings.camera, seconds=math.inf), length, reel, lookout)
-            self._watching = Watching(self._settings, self._analyser, source, reel, length, lookout)
-        watching = self._watching
-        try:
-            (_, measurement, evidence), clip = watching.take(order)
-        finally:
-            if watching.is_over:
-                self._watching = None
-                watching.close()
-        return self._learn(order, lookout, watching.placement, measurement, evidence, watching.length), clip
+    def _watched(self, source: Source, lookout: Lookout) -> Source:
+        def on_frame(frame: Frame) -> None:
+            beat()
+            self._picture.offer(frame)
 
-    def _source(self, camera: Camera, length: BeeLength, reel: Reel, lookout: Lookout) -> Source:
-        source = self._make_source(camera, self._analyser.scale_needed(length.pixels), reel)
-        return ObservedSource(_watched(source, lookout), lambda _, frame: self._picture.offer(frame))
+        return Tapped(source, lambda stream: lookout.watch(stream, on_frame))
 
     def _learn(
         self,
@@ -187,9 +190,8 @@ class Counting:
             if camera.is_live:
                 camera = replace(camera, seconds=min(camera.seconds, _MEASURING_SECONDS))
             release_memory()
-            _, estimate = self._analyser.estimate(
-                _watched(self._make_source(camera), lookout), end_in_dark=True
-            )
+            source = self._watched(self._make_source(camera), lookout)
+            _, estimate = self._analyser.estimate(source, end_in_dark=True)
             assert lookout.view
             lookout.view.length.learn(order.started_at, estimate)
         length = lookout.view.length
@@ -198,8 +200,10 @@ class Counting:
         return BeeLength(length.pixels, "estimated" if length.wanted else "settled")
 
 
-def _watched(source: Source, lookout: Lookout) -> Source:
-    return WatchedSource(ObservedSource(source, lambda *_: beat()), lookout)
+def _within(measurement: Measurement, seconds: float) -> Measurement:
+    """A gap in the frames can reach far beyond the capture, whose own part alone was lost from it."""
+    room = max(0, round(seconds * (measurement.fps or 0)) - (measurement.frames or 0))
+    return replace(measurement, dropped_frames=min(measurement.dropped_frames or 0, room))
 
 
 _counting: Counting

@@ -39,16 +39,18 @@ class LatestPicture:
         if frame is None or status in ("dark", "failed") or not is_due:
             return
         self._written_at, self._was_blind = time.monotonic(), is_blind
-        scale = min(1, SIDE / max(frame.size))
-        width, height = (max(1, round(side * scale)) for side in frame.size)
-        _write(self._path, frame.to_bgr((width, height)))
+        _write(self._path, picture_within(frame, SIDE))
+
+
+def picture_within(frame: Frame, side: int) -> np.ndarray:
+    scale = min(1, side / max(frame.size))
+    width, height = (max(1, round(length * scale)) for length in frame.size)
+    return frame.to_bgr((width, height))
 
 
 def keep_hornet(data_dir: Path, started_at: str, picture: np.ndarray) -> None:
-    path, scale = (
-        hornet_picture(data_dir, datetime.fromisoformat(started_at).timestamp()),
-        SIDE / max(picture.shape),
-    )
+    path = hornet_picture(data_dir, datetime.fromisoformat(started_at).timestamp())
+    scale = SIDE / max(picture.shape)
     with suppress(OSError):  # writing says why
         path.parent.mkdir(exist_ok=True)
         for old in sorted(path.parent.glob("*.jpg"))[: 1 - HORNETS_KEPT]:

@@ -2,16 +2,17 @@
 
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from beepi.counting.bearings import Placement
 from beepi.counting.settling import SettlingLength
 from beepi.counting.views import RECENT_VIEWS, Bearings, KnownView, Views, view_id
 from beepi.errors import SourceError
-from beepi.sources.base import Source, Stream
+from beepi.sources.base import Stream
 from beepi.vision.frame import Frame
 from beepi.vision.outlook import Glance, Outlook
 from beepi.vision.view import View
@@ -47,20 +48,27 @@ class Lookout:
     def view(self) -> KnownView | None:
         return self._views.known[self.placement.view] if self.placement else None
 
-    def bearings(self, given: View) -> Bearings | None:
-        return self.view.bearings(given, self.placement.shift) if self.view and self.placement else None
+    @property
+    def earlier(self) -> np.ndarray | None:
+        """A small grey picture of the view, from when bees were seen in it."""
+        return self.view.with_bees.grey if self.view and self.view.with_bees else None
+
+    def bearings(self, given: View) -> Bearings:
+        if self.view and self.placement:
+            return self.view.bearings(given, self.placement.shift)
+        return Bearings(given)
 
     @contextmanager
-    def watch(self, stream: Stream) -> Iterator[Stream]:
+    def watch(self, stream: Stream, on_frame: Callable[[Frame], None]) -> Iterator[None]:
         """A capture's first reading raises CameraMoved, unless the placement still holds."""
         fits = not self.view or self.view.size == stream.size
         if self._has_looked and not fits:
             raise SourceError("the size of the picture keeps changing")
         glance = Glance(stream.size)
-        stream.frames = self._looking(stream.frames, glance)
+        stream.frames = self._looking(stream.frames, glance, on_frame)
         if not fits:  # the old bee length may be too long for this picture, so nothing is counted
             deque(stream.frames, maxlen=0)
-        yield stream
+        yield
         self._place(glance)
 
     def look_again(self, glance: Glance) -> None:
@@ -68,8 +76,11 @@ class Lookout:
         self._has_looked = False
         self._place(glance)
 
-    def _looking(self, frames: Iterator[Frame], glance: Glance) -> Iterator[Frame]:
+    def _looking(
+        self, frames: Iterator[Frame], glance: Glance, on_frame: Callable[[Frame], None]
+    ) -> Iterator[Frame]:
         for frame in frames:
+            on_frame(frame)
             if not self._has_looked:
                 glance.add(frame)
                 if glance.is_complete:
@@ -88,21 +99,6 @@ class Lookout:
             what = nudged if before.view == self.placement.view else f"this is view {self.placement.view}"
             self.news = f"the camera has moved: {what}"
             raise CameraMoved(self.news)
-
-
-@dataclass(frozen=True)
-class WatchedSource:
-    source: Source
-    lookout: Lookout
-
-    @property
-    def name(self) -> str:
-        return self.source.name
-
-    @contextmanager
-    def open(self) -> Iterator[Stream]:
-        with self.source.open() as stream, self.lookout.watch(stream) as watched:
-            yield watched
 
 
 def _of_0_1_0(state: dict[str, Any]) -> list[KnownView]:

@@ -3,7 +3,9 @@
 import base64
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import cv2
@@ -12,9 +14,10 @@ import numpy as np
 from beepi.counting.analyser import Analyser, BeeLength, as_estimated
 from beepi.counting.outputs import Outputs, Spool
 from beepi.errors import SourceError
-from beepi.service.cameras import ObservedSource, make_source
+from beepi.service.cameras import make_source
+from beepi.service.latest_picture import picture_within
 from beepi.service.orders import Camera
-from beepi.sources.base import Source
+from beepi.sources.base import Source, Stream, Tapped
 from beepi.vision.frame import Frame
 from beepi.vision.results import Counts, Passage, Sighting
 from beepi.vision.sight import Sight, explain
@@ -36,7 +39,7 @@ def take_picture(camera: Camera) -> dict[str, Any]:
             if frame.time >= due:
                 due, sight = frame.time + _LOOK_SECONDS, Sight()
                 sight.add(frame)
-                image = _shrunk(frame, _STILL_SIDE)
+                image = picture_within(frame, _STILL_SIDE)
     cause = sight.verdict()
     picture = next(_compressed([image], _STILL_BYTES))
     return {"size": stream.size, "unseen": cause and _sentence(explain(cause)), "picture": picture}
@@ -49,7 +52,7 @@ def try_count(camera: Camera, view: View, model: str, tier1: str) -> dict[str, A
     length = BeeLength(view.bee_length, "given") if view.bee_length else as_estimated(estimate)
     scale = min(1, max(analyser.scale_needed(length.pixels), _PLAYBACK_SIDE / max(size)))
     footage, seen = _Samples(), _Seen()
-    watched = ObservedSource(make_source(camera, scale), footage.offer)
+    watched = Tapped(make_source(camera, scale), footage.tap)
     record = analyser.analyse(watched, seen, length=length, end_in_dark=True)
     if record.status in ("dark", "blind"):
         reason = explain("dark") if record.status == "dark" else record.reason
@@ -79,9 +82,15 @@ class _Samples:
 
     kept: list[tuple[int, float, np.ndarray]] = field(default_factory=list)
 
-    def offer(self, index: int, frame: Frame) -> None:
+    @contextmanager
+    def tap(self, stream: Stream) -> Iterator[None]:
+        stream.frames = map(self._offer, count(), stream.frames)
+        yield
+
+    def _offer(self, index: int, frame: Frame) -> Frame:
         if not self.kept or frame.time >= self.kept[-1][1] + 0.9 / _PLAYBACK_FPS:
-            self.kept.append((index, round(float(frame.time), 3), _shrunk(frame, _PLAYBACK_SIDE)))
+            self.kept.append((index, round(float(frame.time), 3), picture_within(frame, _PLAYBACK_SIDE)))
+        return frame
 
 
 @dataclass(frozen=True)
@@ -111,12 +120,6 @@ def _marks(sightings: list[Sighting]) -> list[tuple[int, int, int, str]]:
 
 def _sentence(reason: str | None) -> str | None:
     return reason and f"{reason[0].upper()}{reason[1:]}."
-
-
-def _shrunk(frame: Frame, side: int) -> np.ndarray:
-    scale = min(1, side / max(frame.size))
-    width, height = (max(1, round(length * scale)) for length in frame.size)
-    return frame.to_bgr((width, height))
 
 
 def _compressed(images: list[np.ndarray], budget: int) -> Iterator[str]:

@@ -99,9 +99,7 @@ class Watching:
 
     def _run(self, source: Source) -> Generator[bool, None, None]:
         settings, lookout = self._settings, self.lookout
-        known = lookout.view
-        earlier = known.with_bees.grey if known and known.with_bees else None
-        first = lookout.bearings(settings.view) or Bearings(settings.view)
+        known, earlier, first = lookout.view, lookout.earlier, lookout.bearings(settings.view)
 
         def bearings() -> Bearings:
             return known.bearings(settings.view, self.placement.shift) if known else first

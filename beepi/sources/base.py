@@ -1,7 +1,7 @@
 """What every source of frames provides."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
@@ -34,3 +34,20 @@ class Source(Protocol):
 
     def open(self) -> AbstractContextManager[Stream]:
         """Start from the beginning. Raises SourceError when there is no frame to be had."""
+
+
+@dataclass(frozen=True)
+class Tapped:
+    """A source whose streams are read within `tap`, which may put its own `frames` in their place."""
+
+    source: Source
+    tap: Callable[[Stream], AbstractContextManager[None]]
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @contextmanager
+    def open(self) -> Iterator[Stream]:
+        with self.source.open() as stream, self.tap(stream):
+            yield stream

@@ -4,6 +4,7 @@ import importlib
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from unittest import mock
 
@@ -18,11 +19,12 @@ import beepi
 from beepi.config.file import load_config
 from beepi.records.record import Measurement
 from beepi.service.camera_turn import camera_turn
-from beepi.service.cameras import ObservedSource, make_source
+from beepi.service.cameras import make_source
 from beepi.service.capture import INTERRUPTED, STOPPED, Capturer
 from beepi.service.counting import Counting
 from beepi.service.orders import Capture, Order, capture_settings
 from beepi.sources import pi_camera
+from beepi.sources.base import Tapped
 from beepi.sources.simulated import SimulatedHive
 
 SECONDS, FRAMES = 4, 96
@@ -138,6 +140,20 @@ def test_a_camera_that_stalls_ends_the_watch_with_what_it_gave(tmp_path, fake, m
     assert sum(one.frames for one in records) == 130
 
 
+@pytest.mark.parametrize("number", [1, 2], ids=["one capture", "a watch"])
+def test_a_long_stall_drops_no_more_frames_than_a_capture_has(tmp_path, fake, monkeypatch, number):
+    frames = pi_camera.PiCamera._frames
+    monkeypatch.setattr(
+        pi_camera.PiCamera,
+        "_frames",
+        lambda *given: (replace(one, time=one.time + 8 * (one.time > 3)) for one in frames(*given)),
+    )
+    config = configured(tmp_path, {"bee_length": 20}, seconds=SECONDS, width=320)
+    records = [each.measurement for each in captures(config, number)]
+    assert max(one.frames + one.dropped_frames for one in records) == FRAMES
+    assert records[-1].dropped_frames > 0
+
+
 def test_a_dark_camera_is_closed_after_its_first_seconds(tmp_path, fake, monkeypatch):
     monkeypatch.setenv("FAKE_CAMERA", "dark")
     made = Counting(capture_settings(configured(tmp_path, seconds=30))).capture(
@@ -150,19 +166,20 @@ def test_a_dark_camera_is_closed_after_its_first_seconds(tmp_path, fake, monkeyp
 def test_a_nudge_starts_the_watch_again_from_the_new_place(tmp_path, fake):
     opened = []
 
-    class Nudged(ObservedSource):
-        def _shown(self, frames):
-            opened.append(self)
-            for frame in frames:
-                if len(opened) > 1 or frame.time > 1.9 * SECONDS:
-                    y, u, v = (
-                        np.roll(plane, plane.shape[1] // 20, 1) for plane in (frame.y, frame.u, frame.v)
-                    )
-                    frame = replace(frame, y=y, u=u, v=v)
-                yield frame
+    def nudged(frame):
+        if len(opened) == 1 and frame.time <= 1.9 * SECONDS:
+            return frame
+        y, u, v = (np.roll(plane, plane.shape[1] // 20, 1) for plane in (frame.y, frame.u, frame.v))
+        return replace(frame, y=y, u=u, v=v)
+
+    @contextmanager
+    def tap(stream):
+        opened.append(stream)
+        stream.frames = map(nudged, stream.frames)
+        yield
 
     config = configured(tmp_path, {"bee_length": 20}, seconds=SECONDS, width=320)
-    made = captures(config, 4, sources=lambda *given: Nudged(make_source(*given), None))
+    made = captures(config, 4, sources=lambda *given: Tapped(make_source(*given), tap))
     shifts = [int(each.measurement.camera_shift.split(",")[0]) for each in made]
     assert shifts[:4] == pytest.approx([0, 0, 16, 16], abs=2) and len(opened) == 2
     assert sum(bool(each.moved) for each in made) == 1
