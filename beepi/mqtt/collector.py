@@ -12,8 +12,7 @@ from pydantic import ValidationError
 
 from beepi.config.mqtt import MqttSection
 from beepi.mqtt.audit import Audit
-from beepi.mqtt.connection import new_client_id
-from beepi.mqtt.credentials import BrokerTrouble
+from beepi.mqtt.connection import BrokerTrouble, new_client_id
 from beepi.mqtt.delivery import refusal
 from beepi.mqtt.session import Arrival, Session
 from beepi.mqtt.topics import all_counts, tally_beside

@@ -18,7 +18,8 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from beepi.config.mqtt import MqttSection
-from beepi.mqtt.credentials import CREDENTIAL, BrokerTrouble, read_password, tls_context
+from beepi.config.passwords import PasswordError, find_password
+from beepi.errors import BeepiError
 from beepi.system.files import cause_of
 
 REPLY_SECONDS = 15.0
@@ -35,6 +36,14 @@ class Message(NamedTuple):
     retain: bool = False
 
 
+class BrokerTrouble(BeepiError):
+    """What is wrong, and what its owner can do. Neither ever holds a password."""
+
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(f"{problem}; {fix}")
+        self.problem, self.fix = problem, fix
+
+
 class _NotUnderstood(BrokerTrouble):
     """Another version of the protocol may do."""
 
@@ -44,8 +53,25 @@ def new_client_id() -> str:
     return f"beepi{uuid.uuid4().hex[:18]}"
 
 
-def connect(settings: MqttSection, client_id: str, will: Message | None = None) -> "Connection":
-    return Connection.open(settings, client_id, will)
+def read_password(settings: MqttSection) -> str | None:
+    try:
+        return find_password("mqtt", settings.password_file)
+    except PasswordError as error:
+        raise BrokerTrouble(error.problem, error.remedy) from None
+
+
+def _tls_context(settings: MqttSection) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+    except OSError as error:
+        cause = "not a PEM certificate" if isinstance(error, ssl.SSLError) else cause_of(error)
+        raise BrokerTrouble(
+            f"mqtt.ca_file {settings.ca_file} cannot be used ({cause})",
+            "name the PEM file of the authority that signed the broker's certificate",
+        ) from error
+    # Python 3.13 turns this on, and it refuses the home-made authorities that most private brokers have.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
 
 
 def _send_at_once(_client: Client, _data: Any, link: Any) -> None:
@@ -87,7 +113,7 @@ class Connection:
         if settings.username:
             client.username_pw_set(settings.username, read_password(settings))
         if settings.tls:
-            client.tls_set_context(tls_context(settings))
+            client.tls_set_context(_tls_context(settings))
         if will:
             client.will_set(will.topic, will.payload, qos=1, retain=will.retain)
         self._client = client
@@ -188,7 +214,7 @@ class Connection:
             raise _NotUnderstood(refused, 'set mqtt.version = "auto"')
         if greeting in ("Bad user name or password", "Not authorized"):
             fix = (
-                f"check mqtt.username, and the password in mqtt.password_file or the credential {CREDENTIAL}"
+                "check mqtt.username, and the password in mqtt.password_file or the credential mqtt-password"
             )
             raise BrokerTrouble(refused, fix)
         if greeting.is_failure:

@@ -7,8 +7,7 @@ message comes back on a subscription.
 from collections.abc import Sequence
 
 from beepi.config.mqtt import MqttSection
-from beepi.mqtt.connection import Connection, Message, connect, new_client_id
-from beepi.mqtt.credentials import BrokerTrouble
+from beepi.mqtt.connection import BrokerTrouble, Connection, Message, new_client_id
 from beepi.mqtt.topics import OFFLINE, ONLINE, Topics
 
 ECHO_SECONDS = 5.0
@@ -63,7 +62,7 @@ def probe_broker(settings: MqttSection, hive: str, running: bool) -> tuple[str, 
     """
     status = Message(Topics(settings, hive).status, ONLINE if running else OFFLINE)
     try:
-        with connect(settings, new_client_id()) as connection:
+        with Connection.open(settings, new_client_id()) as connection:
             [trouble] = Delivery(connection).send([status])
     except BrokerTrouble as error:
         trouble = error

@@ -19,8 +19,7 @@ from beepi.alerts.ledger import BROKER, Ledger, Notice
 from beepi.alerts.quiet import LONGEST_DAYS
 from beepi.config.file import Config
 from beepi.config.mqtt import MqttSection
-from beepi.mqtt.connection import Connection, Message, connect, new_client_id
-from beepi.mqtt.credentials import BrokerTrouble
+from beepi.mqtt.connection import BrokerTrouble, Connection, Message, new_client_id
 from beepi.mqtt.delivery import Delivery, refusal
 from beepi.mqtt.topics import Topics
 
@@ -55,7 +54,7 @@ class Herald:
         if not (config.mqtt and hives):
             return
         trouble = None
-        with connect(config.mqtt, new_client_id()) as connection:
+        with Connection.open(config.mqtt, new_client_id()) as connection:
             delivery = Delivery(connection)
             for hive in filter(None, hives):
                 try:
@@ -104,15 +103,14 @@ class Herald:
 
 def _show(settings: MqttSection, hive: str, picture: Path) -> None:
     """Over another connection: a broker with a size limit hangs up, which must not hold up an alert."""
-    with suppress(OSError, BrokerTrouble), connect(settings, new_client_id()) as connection:
+    with suppress(OSError, BrokerTrouble), Connection.open(settings, new_client_id()) as connection:
         connection.publish([Message(Topics(settings, hive).picture, picture.read_bytes())])
 
 
 def _quiet_noticed(connection: Connection, topics: Topics) -> list[Alert]:
     """Not a silence, which is over if the box can read of it; nor what a collector left long ago."""
-    if not connection.settings.write_only:
-        for _ in range(2):  # what the first brings arrives before the second is acknowledged
-            connection.subscribe(topics.noticed, qos=0)
+    for _ in range(2):  # what the first brings arrives before the second is acknowledged
+        connection.subscribe(topics.noticed, qos=0)
     for message in reversed(connection.inbox):
         if message.topic == topics.noticed:
             with suppress(ValueError):

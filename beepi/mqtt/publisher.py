@@ -13,8 +13,7 @@ from typing import Self
 from beepi.config.mqtt import MqttSection
 from beepi.errors import BeepiError, OutputError
 from beepi.mqtt.backlog import Backlog
-from beepi.mqtt.connection import Connection, connect, new_client_id
-from beepi.mqtt.credentials import BrokerTrouble
+from beepi.mqtt.connection import BrokerTrouble, Connection, new_client_id
 from beepi.mqtt.delivery import Delivery
 from beepi.mqtt.fault import note_fault, noted_fault
 from beepi.mqtt.presence import Latest, Presence
@@ -102,7 +101,7 @@ class Publisher:
         while not self._closing:
             began = time.monotonic()
             try:
-                with connect(self._settings, self._client_id, will) as connection:
+                with Connection.open(self._settings, self._client_id, will) as connection:
                     self._serve(connection)
             except Exception as error:  # whatever it was, a new connection is the cure
                 self._warn(error)

@@ -8,8 +8,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from beepi.mqtt.connection import Connection
-from beepi.mqtt.credentials import BrokerTrouble
+from beepi.mqtt.connection import BrokerTrouble, Connection
 from beepi.records.incoming import MOST_BYTES
 
 _FOR_EVER = 0xFFFFFFFF

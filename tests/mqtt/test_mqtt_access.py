@@ -10,7 +10,7 @@ from beepi.config.file import load_config
 from beepi.config.mqtt import MqttSection
 from beepi.errors import ConfigError
 from beepi.mqtt import connection
-from beepi.mqtt.credentials import read_password
+from beepi.mqtt.connection import read_password
 from beepi.mqtt.delivery import probe_broker
 
 SECRET = "hönig s3cret"

@@ -183,9 +183,12 @@ def test_a_collector_adds_silence_unasked_and_its_addresses_get_everything(
     assert phone.titles("me") == [STARTED, STARTED, OVER]
 
 
-@pytest.mark.parametrize("neighbours", [["b", "c"], []])
-def test_box_and_collector_announce_one_quiet_between_them(tmp_path, broker, monkeypatch, neighbours):
-    box, fleet = Place(tmp_path / "box", broker.start()), Place(tmp_path / "fleet", broker, collects=True)
+@pytest.mark.parametrize(
+    ("neighbours", "more"), [(["b", "c"], ""), (["b", "c"], "mqtt.write_only = true"), ([], "")]
+)
+def test_box_and_collector_announce_one_quiet_between_them(tmp_path, broker, monkeypatch, neighbours, more):
+    box = Place(tmp_path / "box", broker.start(), more=more)
+    fleet = Place(tmp_path / "fleet", broker, collects=True)
     heard, origin, news = listen(broker, "alerts"), time.time() // DAY * DAY, {}
     for day in range(22):
         for hive in ("garden", *neighbours):
