@@ -121,13 +121,11 @@ def watching(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
 
 
 def memory(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
-    rss, _, figures = _peak_memory(box, broker, options, bee_length=100)
-    return rss < MOST_MEGABYTES, figures
+    return _peak_memory(box, broker, options, bee_length=100)
 
 
 def estimating(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
-    _, pss, figures = _peak_memory(box, broker, options, bee_length=None)
-    return pss < MOST_MEGABYTES, figures
+    return _peak_memory(box, broker, options, bee_length=None)
 
 
 def idle(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
@@ -141,23 +139,14 @@ def idle(box: Box, broker: Broker, options: argparse.Namespace) -> Result:
     return share < MOST_IDLE_SHARE, f"{share:.3%} of one core over {options.idle_seconds} s"
 
 
-def _peak_memory(
-    box: Box, broker: Broker, options: argparse.Namespace, bee_length: int | None
-) -> tuple[float, float, str]:
-    """RSS counts a shared library in each process. PSS divides it among all that use it, ours or not."""
+def _peak_memory(box: Box, broker: Broker, options: argparse.Namespace, bee_length: int | None) -> Result:
     source = {"source": str(options.clip.absolute()) if options.clip.exists() else "simulated", "seconds": 30}
     box.configure("memory", camera=source, view={"bee_length": bee_length}, mqtt={"port": broker.port})
     box.start()
-    samples = []
-
-    def sampled_two_captures() -> bool:
-        samples.append(box.proportional_megabytes())
-        return box.logged("motions") >= 2
-
-    wait_until(sampled_two_captures)
-    rss, pss, row = box.usage()["peak_megabytes"], max(samples), box.rows()[0]
+    wait_until(lambda: box.logged("motions") >= 2)
+    peak, row = box.usage()["peak_megabytes"], box.rows()[0]
     picture = f"{Path(row['source']).name} at {row['width']}x{row['height']}"
-    return rss, pss, f"{rss:.0f} MB as the sum of peak RSS, {pss:.0f} MB of PSS, counting {picture}"
+    return peak < MOST_MEGABYTES, f"{peak:.0f} MB as the sum of peak RSS, counting {picture}"
 
 
 def _stays_flat(

@@ -84,14 +84,6 @@ class Box:
         pid = self.process.pid
         return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
-    def proportional_megabytes(self):
-        """The sum of PSS."""
-        total = 0
-        for pid in (self.process.pid, *self.children()):
-            with suppress(OSError, IndexError):  # it has just ended
-                total += int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
-        return total * 1024 / 1e6
-
     def usage(self):
         """Summed over the service's processes."""
         total = dict.fromkeys(("megabytes", "peak_megabytes", "threads", "descriptors", "cpu_seconds"), 0)
