@@ -1,9 +1,7 @@
 """The parts of Counts that the browser fetches as HTML: the answer, its picture, and a chart's alerts."""
 
-import os
 import time
 from functools import lru_cache
-from pathlib import Path
 
 from flask import Blueprint, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
@@ -21,8 +19,9 @@ from beepi.service.locks import is_collecting
 from beepi.service.status import read_status
 from beepi.system.clock import utc_text
 from beepi.web.alert_watch import Watches
-from beepi.web.context import box_config, current_config, current_database
+from beepi.web.context import box_config, current_database
 from beepi.web.counts import asked_span, charted_hives
+from beepi.web.files import send
 from beepi.web.health import is_overdue
 from beepi.web.summary import seconds_of, summarise
 
@@ -71,22 +70,14 @@ def of_a_chart() -> ResponseReturnValue:
 
 @blueprint.get("/latest.jpg")
 def picture() -> Response:
-    if not _pictured_at():
-        abort(404, "There is no picture yet.")
-    return _jpeg(current_config().latest_picture)
+    config = box_config()
+    return send(config.latest_picture if config else None, "image/jpeg", "There is no picture yet.")
 
 
 @blueprint.get("/hornets/<int(max=99999999999):started_at>.jpg")
 def hornet(started_at: int) -> Response:
-    path = (config := box_config()) and hornet_picture(config.data_dir, started_at)
-    if not (path and path.is_file()) or path.is_symlink():
-        abort(404, "There is no such picture. The oldest are deleted to make room.")
-    return _jpeg(path)
-
-
-def _jpeg(path: Path) -> Response:
-    with os.fdopen(os.open(path, os.O_NOFOLLOW), "rb") as file:
-        return Response(file.read(), mimetype="image/jpeg")
+    path = hornet_picture(config.data_dir, started_at) if (config := box_config()) else None
+    return send(path, "image/jpeg", "There is no such picture. The oldest are deleted to make room.")
 
 
 @blueprint.app_template_test()

@@ -1,22 +1,18 @@
 """The Clips view. Only files that beepi named are served, and never through a link."""
 
 import math
-import os
-import stat
-from collections.abc import Iterator
-from typing import BinaryIO
 
-from flask import Blueprint, Response, abort, render_template, request
-from werkzeug.datastructures import ContentRange
+from flask import Blueprint, Response, render_template, request
 
 from beepi.records.queries import record_of_clip
 from beepi.records.reading import read_only
 from beepi.service.clips import list_clips, parse_name
 from beepi.web.context import current_config
+from beepi.web.files import send
 
 blueprint = Blueprint("clips", __name__)
 
-_PER_PAGE, _PIECE_BYTES = 20, 65536
+_PER_PAGE = 20
 
 
 @blueprint.get("/clips")
@@ -47,36 +43,5 @@ def page() -> str:
 
 @blueprint.get("/clips/<name>")
 def video(name: str) -> Response:
-    """Not send_file, which follows links."""
-    file = _open(name)
-    size = os.fstat(file.fileno()).st_size
-    response, (start, end) = Response(mimetype="video/mp4"), (0, size)
-    response.call_on_close(file.close)
-    if request.range and len(request.range.ranges) == 1:
-        if not (span := request.range.range_for_length(size)):
-            file.close()
-            return Response(status=416, headers={"Content-Range": f"bytes */{size}"})
-        start, end = span
-        response.status_code, response.content_range = 206, ContentRange("bytes", start, end, size)
-    response.response = _pieces(file, start, end)
-    response.accept_ranges, response.content_length = "bytes", end - start
-    return response
-
-
-def _pieces(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
-    file.seek(start)
-    while piece := file.read(min(_PIECE_BYTES, end - file.tell())):
-        yield piece
-
-
-def _open(name: str) -> BinaryIO:
-    if parse_name(name) and "\0" not in name:
-        try:
-            descriptor = os.open(current_config().clips_dir / name, os.O_NOFOLLOW | os.O_NONBLOCK)
-        except OSError:
-            pass
-        else:
-            if stat.S_ISREG(os.fstat(descriptor).st_mode):
-                return os.fdopen(descriptor, "rb")
-            os.close(descriptor)
-    abort(404, "There is no such clip. The oldest are deleted to make room.")
+    path = current_config().clips_dir / name if parse_name(name) else None
+    return send(path, "video/mp4", "There is no such clip. The oldest are deleted to make room.")

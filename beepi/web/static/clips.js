@@ -1,5 +1,6 @@
 // Plays the chosen clip, keeps it in the address, and finds out why one does not play.
 
+import { $ } from "./drawing.js";
 import "./times.js";
 
 const CAUSES = {
@@ -7,7 +8,6 @@ const CAUSES = {
   404: "This clip has been deleted to make room.",
 };
 
-const $ = (id) => document.getElementById(id);
 const video = document.querySelector("video");
 const links = [...document.querySelectorAll(".clip")];
 

@@ -1,6 +1,6 @@
 // One day: its headline, moving bees against the usual range, passages, and the hives side by side.
 
-import { $, clamp, draw, frame, html, listEvents, listen, markAlerts, markChanges, markLevels, scale } from "./drawing.js";
+import { $, centred, clamp, cursorOn, draw, frame, html, listEvents, listen, markAlerts, markChanges, markLevels, scale, tile } from "./drawing.js";
 import { STEP, addReach, cautions, compare, counted, figure, findChanges, findGaps, mean, usualRange } from "./series.js";
 import { HOUR, clockText, dayOf, dayText, hourOf, now } from "./times.js";
 
@@ -45,11 +45,9 @@ function showHeadline({ from, points, usual }, changed) {
   const averages = { "Average moving": "moving", "In per minute": "beesIn", "Out per minute": "beesOut" };
   const figures = Object.entries(averages)
     .filter(([, key]) => mean(points, key) !== null)
-    .map(([label, key]) => [label, figure(mean(points, key))]);
-  if (peak?.moving) figures.push(["Busiest at", clockText(peak.at)]);
-  $("figures").replaceChildren(
-    ...figures.map(([label, text]) => html("div", "", html("dt", "", label), html("dd", "", html("b", "", text)))),
-  );
+    .map(([label, key]) => tile(label, figure(mean(points, key))));
+  if (peak?.moving) figures.push(tile("Busiest at", clockText(peak.at)));
+  $("figures").replaceChildren(...figures);
 }
 
 function showMoving(day) {
@@ -94,12 +92,12 @@ function axes(plot, { from, to, gaps, alerts }, least, most, lines) {
   for (const { start, end, type } of gaps) {
     draw(svg, "rect", { class: type, ...across(x, start, end), y: top, height: bottom - top });
     if (type !== "dark" || x(end) - x(start) < 40) continue;
-    draw(svg, "text", { x: x((start + end) / 2), y: top + 16, "text-anchor": "middle" }, "dark");
+    centred(svg, x((start + end) / 2), top + 16, "dark");
   }
   const y = markLevels(plot, least, most, lines);
   for (let at = from; at < to; at += STEP) {
     if (hourOf(at) % (right - left > 600 ? 3 : 6)) continue;
-    draw(svg, "text", { x: x(at), y: bottom + 16, "text-anchor": "middle" }, clockText(at));
+    centred(svg, x(at), bottom + 16, clockText(at));
   }
   markAlerts(plot, alerts, from, Math.min(to, now()), x);
   return { ...plot, x, y };
@@ -115,23 +113,21 @@ function drawLine(svg, rows, from, x, y) {
   draw(svg, "path", { class: "line", d: strokes.join("") });
 }
 
-function readable(chart, { svg, x, top, bottom }, { points, gaps }, describe) {
+function readable(chart, { x, top, bottom }, { points, gaps }, describe) {
   const stops = [
     ...points.map((point) => ({ start: point.at, end: point.at, point })),
     ...gaps.map((gap) => ({ ...gap, end: gap.end - 1, gap })),
   ].sort((a, b) => a.start - b.start);
-  const cursor = draw(svg, "path", { class: "cursor" });
-  const readout = $(`${chart.id}-readout`);
-  readout.textContent = stops.length && chart.id === "day" ? "Touch or point at a chart to read it." : "";
+  const say = cursorOn(chart, stops.length && chart.id === "day" ? "Touch or point at a chart to read it." : "");
   let index = stops.length;
   function choose(chosen) {
     if (!stops.length) return;
     const { start, end, point, gap } = stops[(index = clamp(chosen, 0, stops.length - 1))];
-    cursor.setAttribute("d", `M${x((start + end) / 2)},${top}V${bottom}`);
-    if (gap) return (readout.textContent = `${spanText(gap)}: ${gap.reason}`);
+    const line = `M${x((start + end) / 2)},${top}V${bottom}`;
+    if (gap) return say(line, `${spanText(gap)}: ${gap.reason}`);
     const { clock_synced, status, reason } = point.kind;
     const notes = [...cautions([point]), clock_synced === 0 && "clock not set", status === "partial" && `partial: ${reason}`];
-    readout.textContent = [`${clockText(start)}: ${describe(point)}`, ...notes.filter(Boolean)].join(" · ");
+    say(line, [`${clockText(start)}: ${describe(point)}`, ...notes.filter(Boolean)].join(" · "));
   }
   function nearest(place) {
     const distances = stops.map(({ start, end }) => Math.max(x(start) - place, place - x(end), 0));

@@ -1,7 +1,7 @@
 // What the charts share. Text enters the page only as text nodes.
 
 export const $ = (id) => document.getElementById(id);
-export const MARGIN = { left: 36, right: 6, top: 18, bottom: 22 };
+const MARGIN = { left: 36, right: 6, top: 18, bottom: 22 };
 
 export function html(tag, className, ...children) {
   const element = Object.assign(document.createElement(tag), { className });
@@ -15,6 +15,9 @@ export function draw(parent, tag, attributes, text = "") {
   element.textContent = text;
   return parent.appendChild(element);
 }
+
+export const centred = (svg, x, y, text) => draw(svg, "text", { x, y, "text-anchor": "middle" }, text);
+export const tile = (label, figure, note = "") => html("div", "", html("dt", "", label), html("dd", "", html("b", "", figure), note));
 
 export const scale = (from, to, start, end) => (value) => start + ((value - from) / (to - from)) * (end - start);
 
@@ -51,7 +54,7 @@ export function markChanges({ svg, left, right, top, bottom }, changes, x) {
     draw(svg, "line", { class: "change", x1: x(at), x2: x(at), y1: top - 2, y2: bottom });
     const middle = Math.min(Math.max(x(at), left + 32), right - 32);
     if (middle - 32 < free) continue;
-    draw(svg, "text", { x: middle, y: top - 6, "text-anchor": "middle" }, `new ${label}`);
+    centred(svg, middle, top - 6, `new ${label}`);
     free = middle + 36;
   }
 }
@@ -63,6 +66,16 @@ export function markAlerts({ svg, top, bottom }, alerts, from, to, x) {
     const flag = start >= from ? `M${left},${bottom}V${top}m0,6l-5,-9h10z` : "";
     draw(draw(svg, "path", { class: "alerted", d: `M${left},${top}H${Math.max(left, right)}${flag}` }), "title", {}, text);
   }
+}
+
+// Gives the function that outlines a place on the chart, and says below it what is there.
+export function cursorOn(chart, hint = "") {
+  const cursor = draw(chart.firstChild, "path", { class: "cursor" });
+  const readout = Object.assign($(`${chart.id}-readout`), { textContent: hint });
+  return (outline, text) => {
+    cursor.setAttribute("d", outline);
+    readout.textContent = text;
+  };
 }
 
 // How the reader got to their place on each chart, so that drawing it again does not lose it.

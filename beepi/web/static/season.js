@@ -1,6 +1,6 @@
 // The season: a column for each day, a row for each hour on the reader's clock.
 
-import { $, clamp, draw, frame, listEvents, listen, markAlerts, markChanges, scale } from "./drawing.js";
+import { $, centred, clamp, cursorOn, draw, frame, listEvents, listen, markAlerts, markChanges, scale } from "./drawing.js";
 import { STEP, addReach, cautions, counted, figure, findChanges, findGaps, mean, quantile } from "./series.js";
 import { clockText, dayOf, dayText, hourOf, now, shortDayText, toDate } from "./times.js";
 
@@ -44,7 +44,7 @@ export function markDays({ svg, left, right, bottom }, days, chosen) {
     const middle = x(column + 0.5);
     if (day === chosen) draw(svg, "path", { class: "chosen", d: `M${middle},${bottom - 1}l5,7h-10z` });
     if (middle < free || middle > right - 16 || (days.length > 70 && toDate(day).getDate() !== 1)) return;
-    draw(svg, "text", { x: middle, y: bottom + 18, "text-anchor": "middle" }, shortDayText(day));
+    centred(svg, middle, bottom + 18, shortDayText(day));
     free = middle + 54;
   });
   return x;
@@ -88,18 +88,16 @@ export function showSeason(rows, alerts, days, chosen, open) {
   listEvents($("season-events"), changes.map(({ at, text }) => [dayText(at), text]), 5);
   $("season-span").textContent = `${dayText(from)} – ${dayText(days.at(-1))}`;
   $("season-top").textContent = `${figure(most)} moving bees`;
-  $("season-readout").textContent = "Touch or point at a day to read it.";
 
-  const cursor = draw(svg, "path", { class: "cursor" });
+  const say = cursorOn(chart, "Touch or point at a day to read it.");
   let column = days.includes(chosen) ? days.indexOf(chosen) : days.length - 1;
   let hour = 12;
   const offer = () => ($("pick-open").textContent = `Open ${dayText(days[column])}`);
   offer();
   function choose(across, down) {
     [column, hour] = [clamp(Math.floor(across), 0, days.length - 1), clamp(Math.floor(down), 0, 23)];
-    cursor.setAttribute("d", box(column, hour));
     offer();
-    $("season-readout").textContent = `${dayText(days[column])}, ${hourText(hour)}: ${describe(cells[column][hour])}`;
+    say(box(column, hour), `${dayText(days[column])}, ${hourText(hour)}: ${describe(cells[column][hour])}`);
   }
   const point = (across, down) => choose(scale(left, right, 0, days.length)(across), scale(top, bottom, 0, 24)(down));
   const step = listen(chart, point, (dx, dy) => choose(column + dx, hour + dy));

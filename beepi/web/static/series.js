@@ -70,7 +70,7 @@ export function quantile(values, part) {
   return sorted[Math.round(part * (sorted.length - 1))];
 }
 
-export function whyNoCount({ kind }) {
+function whyNoCount({ kind }) {
   if (kind.status === "dark") return "Too dark to count";
   return `${kind.status === "blind" ? "Blind" : "Failed"}: ${withLocalTimes(kind.reason ?? "no reason given")}`;
 }

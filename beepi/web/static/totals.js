@@ -1,6 +1,6 @@
 // The estimated bees in and out of whole days. Never their difference, which is smaller than its error.
 
-import { $, clamp, draw, frame, html, listen, markLevels, scale } from "./drawing.js";
+import { $, clamp, cursorOn, draw, frame, listen, markLevels, scale, tile } from "./drawing.js";
 import { markChangedDays, markDays } from "./season.js";
 import { fetchJson } from "./series.js";
 import { dayOf, dayText, now } from "./times.js";
@@ -17,7 +17,6 @@ export async function fetchTotals(hive, days) {
 }
 
 export function showDayTotals(totals) {
-  const tile = (label, figure, note) => html("div", "", html("dt", "", label), html("dd", "", html("b", "", figure), note));
   $("about-totals").hidden = Boolean(totals.cause);
   $("totals").replaceChildren(...(totals.cause
     ? [tile("Total in and out", "Not known", totals.cause)]
@@ -43,14 +42,13 @@ export function showSeasonTotals(days, rows, chosen) {
   });
   markChangedDays(plot, rows, midnights, x);
 
-  const cursor = draw(svg, "path", { class: "cursor" });
+  const say = cursorOn($("daily"));
   let column = days.length;
-  $("daily-readout").textContent = "";
   function choose(across) {
     const totals = days[(column = clamp(Math.floor(across), 0, days.length - 1))];
-    cursor.setAttribute("d", `M${x(column)},${top}H${x(column + 1)}V${bottom}H${x(column)}z`);
+    const box = `M${x(column)},${top}H${x(column + 1)}V${bottom}H${x(column)}z`;
     const ways = () => WAYS.map(([way]) => `about ${number(totals[way][0])} ${way} (${rangeText(totals[way])})`).join(", ");
-    $("daily-readout").textContent = `${dayText(totals.day)}${soFar(totals.day)}: ${totals.cause ? `not known. ${totals.cause}` : ways()}`;
+    say(box, `${dayText(totals.day)}${soFar(totals.day)}: ${totals.cause ? `not known. ${totals.cause}` : ways()}`);
   }
   listen($("daily"), (across) => choose(scale(x(0), x(1), 0, 1)(across)), (dx) => choose(column + dx));
 }

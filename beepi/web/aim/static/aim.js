@@ -1,5 +1,6 @@
 // Joins the controls to the editor and to the server.
 
+import { $, html } from "/static/drawing.js";
 import { withLocalTimes } from "/static/times.js";
 import { edits, guardDraft, reloadWith, takeDraft } from "./draft.js";
 import { Editor } from "./editor.js";
@@ -12,9 +13,7 @@ const RETRY_MS = 2000;
 const DOUBLE_TAP_MS = 500, DOUBLE_TAP_PIXELS = 20;
 const SMALL_BEE = 20;
 
-const $ = (id) => document.getElementById(id);
 const all = (selector) => document.querySelectorAll(selector);
-const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 
 let saved = JSON.parse($("aim").dataset.view);
 let found = JSON.parse($("aim").dataset.found);
@@ -29,7 +28,7 @@ function say(id, text, mood = "") {
   const sentence = text.replace(/^[a-z]+(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
   const parts = withLocalTimes(sentence).split(/`([^`]+)`/);
   if ($(id).textContent !== parts.join("")) {
-    $(id).replaceChildren(...parts.map((part, index) => (index % 2 ? element("code", part) : part)));
+    $(id).replaceChildren(...parts.map((part, index) => (index % 2 ? html("code", "", part) : part)));
   }
   for (const name of ["good", "bad"]) $(id).classList.toggle(name, name === mood);
 }
@@ -139,10 +138,8 @@ function offPicture() {
 }
 
 function renderResult() {
-  $("figures").replaceChildren();
-  for (const [name, value] of playback.figures) {
-    $("figures").appendChild(element("div", "")).append(element("dt", name), element("dd", value));
-  }
+  const figures = playback.figures.map(([name, value]) => html("div", "", html("dt", "", name), html("dd", "", value)));
+  $("figures").replaceChildren(...figures);
   const stale = same(playback.view, editor.view) ? "" : " The settings have changed since this test.";
   $("remarks").textContent = playback.remarks + stale;
   $("play").textContent = playback.playing ? "Pause" : "Play";

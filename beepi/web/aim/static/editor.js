@@ -1,6 +1,7 @@
 // The settings being tried, and the ways to change them on the picture.
 
-import { centre, clamp, distance, inside, same, shifted } from "./shapes.js";
+import { clamp } from "/static/drawing.js";
+import { centre, distance, inside, same, shifted } from "./shapes.js";
 
 const BEES_ACROSS = 24; // a first guess, for the ruler
 const ZOOMED_BEES_ACROSS = 4;

@@ -1,6 +1,6 @@
 // Buttons over the picture, which a finger, a mouse or the arrow keys can move.
 
-import { clamp } from "./shapes.js";
+import { clamp } from "/static/drawing.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const LONG_STEP = 20;

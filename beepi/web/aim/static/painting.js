@@ -1,6 +1,6 @@
 // Draws the picture, the settings and what the counter saw. Shapes differ as well as colours.
 
-import { clamp } from "./shapes.js";
+import { clamp } from "/static/drawing.js";
 
 const LINE = "#ff66ff";
 const MARKS = { moving: "#3ce63c", still: "#28aaff", rejected: "#ff4c4c" };

@@ -1,7 +1,8 @@
 // Plane geometry. A point is [x, y] in the pixels of the camera's picture.
 
+import { clamp } from "/static/drawing.js";
+
 export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
-export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const distance = ([a, b]) => Math.hypot(b[0] - a[0], b[1] - a[1]);
 export const centre = (points) =>
   [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
