@@ -14,7 +14,7 @@ from beepi.classifiers import Classifier, load_classifier
 from beepi.classifiers.loading import read_model
 from beepi.classifiers.onnx_model import OnnxClassifier
 from beepi.counting.analyser import Analyser, BeeLength, Progress
-from beepi.counting.outputs import Events, Outputs
+from beepi.counting.outputs import NO_OUTPUTS, Events, Outputs
 from beepi.counting.views import Bearings
 from beepi.errors import BeepiError, ModelError, SourceError
 from beepi.records.record import Measurement
@@ -121,11 +121,15 @@ class Count(NamedTuple):
     bearings: Bearings | None
     identify: bool
     """Also tell what the file holds, while it is still in the cache."""
+    for_the_entrance: bool = False
+    """It is counted only for what it shows of that, and gives no output."""
 
     def run(self, progress: Progress) -> Counted:
         analyser = self.recipe.analyser(self.clip.settings.view)
-        source, outputs = _source(self.clip), self.recipe.outputs
-        measurement = analyser.analyse(source, outputs, progress, self.length, bearings=self.bearings)
+        source, outputs = _source(self.clip), NO_OUTPUTS if self.for_the_entrance else self.recipe.outputs
+        measurement = analyser.analyse(
+            source, outputs, progress, self.length, end_in_dark=self.for_the_entrance, bearings=self.bearings
+        )
         counted = Counted(measurement, None, analyser.evidence, analyser.events)
         if not self.identify:
             return counted
@@ -134,26 +138,6 @@ class Count(NamedTuple):
         frames = measurement.frames or 0
         footage = read_footage(self.clip.path, lambda: progress("counting", frames, frames))
         return counted._replace(footage=footage)
-
-
-class Watch(NamedTuple):
-    """Counts only for what the clip shows of the entrance."""
-
-    clip: Clip
-    recipe: Recipe
-    length: BeeLength | None
-    bearings: Bearings | None
-
-    def run(self, progress: Progress) -> Counted:
-        analyser = self.recipe.analyser(self.clip.settings.view)
-        measurement = analyser.analyse(
-            _source(self.clip),
-            progress=progress,
-            length=self.length,
-            end_in_dark=True,
-            bearings=self.bearings,
-        )
-        return Counted(measurement, None, analyser.evidence)
 
 
 class Measure(NamedTuple):
@@ -170,7 +154,7 @@ def _source(clip: Clip) -> VideoFile:
     return VideoFile(clip.path, clip.settings.fps)
 
 
-Job = Look | Picture | Measure | Watch | Count
+Job = Look | Picture | Measure | Count
 Runner = Callable[[Iterable[Job], Progress], Iterator[tuple[Job, Any]]]
 """Gives each job with its result or its BeepiError, as they finish."""
 

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from beepi.archive.events import EventTables
-from beepi.archive.jobs import LOOKING, Count, Counted, Job, Look, Measure, Picture, Recipe, Runner, Watch
+from beepi.archive.jobs import LOOKING, Count, Counted, Job, Look, Measure, Picture, Recipe, Runner
 from beepi.archive.names import clock_synced_at
 from beepi.archive.plan import Clip
 from beepi.archive.survey import Survey
@@ -134,10 +134,7 @@ class Batch:
         self._survey.place([clip.source for clip in new], lambda clips: self._run(LOOKING, clips, Look))
         self._survey.anchor(new)
         self._survey.settle_length(new, lambda sample: self._run("measuring bees", sample, Measure))
-
-        def watch(clip: Clip, recipe: Recipe) -> Watch:
-            return Watch(clip, recipe, self._survey.length(clip), self._survey.bearings(clip))
-
+        watch = partial(self._count_job, identify=False, for_the_entrance=True)
         self._survey.settle_entrance(new, lambda sample: self._run("finding the entrance", sample, watch))
 
     def _is_stale(self, clip: Clip, file: "CountedFile") -> bool:
@@ -179,13 +176,13 @@ class Batch:
                 ledger.add_picture(chosen[job.clip], jpeg)
 
     def _count(self, clips: list[Clip]) -> Iterator[tuple[Clip, Counted | BeepiError]]:
-        def job(clip: Clip, recipe: Recipe) -> Count:
-            length, bearings = self._survey.length(clip), self._survey.bearings(clip)
-            return Count(clip, recipe, length, bearings, identify=bool(self._ledger))
-
+        job = partial(self._count_job, identify=bool(self._ledger))
         errors = self._survey.errors
         yield from ((clip, errors[clip.source]) for clip in clips if clip.source in errors)
         yield from self._run("counting", [clip for clip in clips if clip.source not in errors], job)
+
+    def _count_job(self, clip: Clip, recipe: Recipe, **purpose: bool) -> Count:
+        return Count(clip, recipe, self._survey.length(clip), self._survey.bearings(clip), **purpose)
 
     def _run(
         self, stage: str, clips: list[Clip], job: Callable[[Clip, Recipe], Job]

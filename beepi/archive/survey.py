@@ -198,12 +198,8 @@ def _by_time(clip: Clip) -> tuple[Any, ...]:
 
 
 def _shuffled(clips: list[Clip]) -> list[Clip]:
-    return sorted(clips, key=lambda clip: (_digest(clip.name), clip.source))
+    return sorted(clips, key=lambda clip: (hashlib.sha256(clip.name.encode()).digest(), clip.source))
 
 
 def _key(hive: str | None) -> str:
     return f"views/{hive}"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -9,14 +9,13 @@ from pathlib import Path
 import click
 
 from beepi.cli.exits import SOME_INPUT_FAILED, complain, printable
-from beepi.cli.options import PATH
-from beepi.cli.run import DEFAULT_CONFIG, database_of
+from beepi.cli.options import DB, DEFAULT_CONFIG, OR_CONFIG, database_of
 from beepi.errors import ConfigError, OutputError, UsageError
 
 
 @click.command()
-@click.option("--db", metavar="FILE", type=PATH, help="The database.")
-@click.option("--config", metavar="FILE", type=PATH, help=f"Or its TOML file; else {DEFAULT_CONFIG}.")
+@DB
+@OR_CONFIG
 @click.option("--all", "ever", is_flag=True, help="Of all years, not each hive's last six months.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 @click.option("--test", is_flag=True, help="Send a test message to each alert address.")

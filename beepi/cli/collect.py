@@ -7,14 +7,13 @@ from pathlib import Path
 
 import click
 
-from beepi.cli.options import PATH
-from beepi.cli.run import DEFAULT_CONFIG
+from beepi.cli.options import CONFIG
 from beepi.errors import ConfigError
 
 
 @click.command()
-@click.option("--config", "path", metavar="FILE", type=PATH, default=DEFAULT_CONFIG, help="A TOML file.")
-def collect(path: Path) -> None:
+@CONFIG
+def collect(config: Path) -> None:
     """Gather many boxes' records from a broker into one database.
 
     The file needs data_dir and an [mqtt] section. `beepi serve` shows the result from the same file.
@@ -33,15 +32,15 @@ def collect(path: Path) -> None:
         from beepi.service.locks import COLLECTOR
         from beepi.system.locks import FolderLock
 
-        config = load_config(path)
-        if not config.mqtt:
-            raise ConfigError(f"{path}: collecting needs an [mqtt] section that names the broker")
-        if config.mqtt.format != "record":
-            raise ConfigError(f'{path}: mqtt.format: only "record" messages can be collected')
+        settings = load_config(config)
+        if not settings.mqtt:
+            raise ConfigError(f"{config}: collecting needs an [mqtt] section that names the broker")
+        if settings.mqtt.format != "record":
+            raise ConfigError(f'{config}: mqtt.format: only "record" messages can be collected')
         logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
         with (
-            closing(FolderLock(config.data_dir, COLLECTOR)),
-            closing(Alerting(config, collects=True)) as alerting,
-            Collector(config.database, config.mqtt, alerting.broker_is_back) as collector,
+            closing(FolderLock(settings.data_dir, COLLECTOR)),
+            closing(Alerting(settings, collects=True)) as alerting,
+            Collector(settings.database, settings.mqtt, alerting.broker_is_back) as collector,
         ):
             collector.run()

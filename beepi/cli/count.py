@@ -10,7 +10,7 @@ import click
 from beepi.cli.exits import SOME_INPUT_FAILED, complain
 from beepi.cli.options import BEE_LENGTH, FPS, MASK, PATH, use_one_thread
 from beepi.cli.progress import Meter
-from beepi.cli.reports import LONGEST_TABLE, JsonReport, TableReport
+from beepi.cli.reports import LONGEST_TABLE, TableReport
 
 if TYPE_CHECKING:
     from beepi.archive.request import Options
@@ -67,7 +67,7 @@ def count(
 
     failed, is_long = bool(problems), len(files) > LONGEST_TABLE
     with (
-        JsonReport() if as_json else TableReport() as report,
+        TableReport() as report,
         Meter() as meter,
         request.open(files, runner, complain, meter.show) as batch,
     ):
@@ -79,8 +79,11 @@ def count(
             if record.status == "failed":
                 failed = True
                 complain(f"{clip.path}: {record.reason}")
-            report.add(clip.path, record)
-        if request.db and isinstance(report, TableReport) and is_long:
+            if as_json:
+                print(record.as_json(), flush=True)
+            else:
+                report.add(clip.path, record)
+        if request.db and is_long and not as_json:
             report.sum_up((clip.path, record) for clip, record in batch.stored())
         notices = list(batch.notices())
     for notice in notices:

@@ -7,14 +7,13 @@ from pathlib import Path
 import click
 
 from beepi.cli.exits import SOME_INPUT_FAILED, printable
-from beepi.cli.options import PATH, use_one_thread
-from beepi.cli.run import DEFAULT_CONFIG
+from beepi.cli.options import CONFIG, use_one_thread
 
 _COLOURS = {"ok": "green", "FAIL": "red", "skip": "yellow"}
 
 
 @click.command()
-@click.option("--config", metavar="FILE", type=PATH, default=DEFAULT_CONFIG, help="A TOML file.")
+@CONFIG
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for a bug report.")
 def doctor(config: Path, as_json: bool) -> None:
     """Check a hive's box, and say how to fix what is wrong.

@@ -8,10 +8,18 @@ from typing import Any
 
 import click
 
-from beepi.classifiers.loading import DEFAULT_MODEL
 from beepi.cli.exits import complain
-from beepi.cli.options import BEE_LENGTH, FPS, MASK, PATH, use_one_thread
-from beepi.cli.run import DEFAULT_CONFIG, database_of
+from beepi.cli.options import (
+    BEE_LENGTH,
+    DB,
+    FPS,
+    MASK,
+    MODEL,
+    OR_CONFIG,
+    PATH,
+    database_of,
+    use_one_thread,
+)
 from beepi.errors import SourceError, UsageError
 from beepi.vision.view import DEFAULT_TIER1
 
@@ -22,8 +30,8 @@ _FOR_A_CLIP = ("clip", "bee_length", "fps", "model", "tier1", "mask")
 
 
 @click.command()
-@click.option("--db", metavar="FILE", type=PATH, help="The database.")
-@click.option("--config", metavar="FILE", type=PATH, help=f"Or its TOML file; else {DEFAULT_CONFIG}.")
+@DB
+@OR_CONFIG
 @click.option("--out", metavar="FILE", type=PATH, help="Write here, not to standard output.")
 @click.option("--format", "layout", type=_FORMATS, help="csv, unless --out ends in .jsonl.")
 @click.option("--hive", metavar="NAME", multiple=True, help='Only this hive; "" is the unnamed. Repeatable.')
@@ -37,7 +45,7 @@ _FOR_A_CLIP = ("clip", "bee_length", "fps", "model", "tier1", "mask")
 @click.option("--clip", metavar="FILE", type=PATH, help="For lab-frames: count this, with the options below.")
 @BEE_LENGTH
 @FPS
-@click.option("--model", metavar="NAME", default=DEFAULT_MODEL, help="A shipped model, or a training run.")
+@MODEL
 @click.option("--tier1", metavar="NAME", default=DEFAULT_TIER1, help="fast, mog, mog2 or knn.")
 @MASK
 def export(out: Path | None, layout: str | None, **given: Any) -> None:

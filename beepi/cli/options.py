@@ -6,10 +6,17 @@ from pathlib import Path
 import click
 
 from beepi.classifiers.loading import DEFAULT_MODEL
+from beepi.errors import UsageError
 
 # Unchecked here: whatever opens the path says what is wrong with it, and with the right exit status.
 PATH = click.Path(path_type=Path, readable=False)
 
+DEFAULT_CONFIG = Path("/etc/beepi/beepi.toml")
+CONFIG = click.option("--config", metavar="FILE", type=PATH, default=DEFAULT_CONFIG, help="A TOML file.")
+DB = click.option("--db", metavar="FILE", type=PATH, help="The database.")
+OR_CONFIG = click.option(
+    "--config", metavar="FILE", type=PATH, help=f"Or its TOML file; else {DEFAULT_CONFIG}."
+)
 BEE_LENGTH = click.option(
     "--bee-length", metavar="PX", type=float, help="In the clip's pixels. Estimated if left out."
 )
@@ -24,6 +31,19 @@ MASK = click.option(
     callback=lambda _context, _option, parts: ";".join(parts) if parts else (),
     help="Count only inside this rectangle, or a polygon of three or more X,Y corners. Repeatable.",
 )
+
+
+def database_of(db: Path | None, config: Path | None) -> Path:
+    """For a command that takes `--db` or `--config`."""
+    if db and config:
+        raise UsageError("--config does not go with --db")
+    if db:
+        return db
+    if not config and not DEFAULT_CONFIG.exists():
+        raise UsageError("name the database with --db FILE or --config FILE")
+    from beepi.config.file import load_config
+
+    return load_config(config or DEFAULT_CONFIG).database
 
 
 def use_one_thread() -> None:

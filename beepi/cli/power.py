@@ -8,9 +8,8 @@ from typing import Any
 import click
 
 from beepi.cli.exits import complain, printable
-from beepi.cli.options import PATH, use_one_thread
+from beepi.cli.options import DEFAULT_CONFIG, PATH, use_one_thread
 from beepi.cli.reports import new_table, print_table
-from beepi.cli.run import DEFAULT_CONFIG
 from beepi.errors import OutputError
 
 

@@ -19,17 +19,6 @@ _COUNTS = {"Motions": "motions", "Moving bees": "moving_bees"}
 _PASSAGES = {"In": "bees_in", "Out": "bees_out"}
 
 
-class JsonReport:
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
-
-    def add(self, clip: Path, record: "Record") -> None:
-        print(record.as_json(), flush=True)
-
-
 @dataclass
 class _Totals:
     """Of one hive's clips."""

@@ -10,15 +10,13 @@ from pathlib import Path
 import click
 
 from beepi.cli.exits import SOME_INPUT_FAILED
-from beepi.cli.options import PATH
-from beepi.errors import UsageError
+from beepi.cli.options import CONFIG
 
-DEFAULT_CONFIG = Path("/etc/beepi/beepi.toml")
 _STOP_SECONDS = 1.5
 
 
 @click.command()
-@click.option("--config", metavar="FILE", type=PATH, default=DEFAULT_CONFIG, help="A TOML file.")
+@CONFIG
 @click.option("--captures", metavar="N", type=click.IntRange(1), help="Start at once, and stop after N.")
 def run(config: Path, captures: int | None) -> None:
     """Run the service: count on a schedule, into SQLite and MQTT.
@@ -52,16 +50,3 @@ def _stop(*_: object) -> None:
     signal.setitimer(signal.ITIMER_REAL, _STOP_SECONDS)
     atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)  # Python drops the handler as it ends
     raise KeyboardInterrupt
-
-
-def database_of(db: Path | None, config: Path | None) -> Path:
-    """For a command that takes `--db` or `--config`."""
-    if db and config:
-        raise UsageError("--config does not go with --db")
-    if db:
-        return db
-    if not config and not DEFAULT_CONFIG.exists():
-        raise UsageError("name the database with --db FILE or --config FILE")
-    from beepi.config.file import load_config
-
-    return load_config(config or DEFAULT_CONFIG).database

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import click
 
-from beepi.cli.options import PATH
-from beepi.cli.run import DEFAULT_CONFIG
+from beepi.cli.options import CONFIG, DEFAULT_CONFIG, PATH
 from beepi.errors import UsageError
 
 
 @click.command()
-@click.option("--config", metavar="FILE", type=PATH, default=DEFAULT_CONFIG, help="A TOML file.")
+@CONFIG
 @click.option("--db", metavar="FILE", type=PATH, help="Show only the counts in this database, on loopback.")
 @click.option("--port", metavar="N", type=click.IntRange(0, 65535), help="Overrides web.port; 0 picks one.")
 @click.option("--host", metavar="ADDRESS", help="Overrides web.host. Beyond loopback it needs a password.")

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from beepi.cli.exits import printable
-from beepi.cli.options import PATH
-from beepi.cli.run import DEFAULT_CONFIG
+from beepi.cli.options import CONFIG
 
 if TYPE_CHECKING:
     from beepi.service.status import ServiceStatus
@@ -21,7 +20,7 @@ _ROW = "{:21}{:9}{:>11}{:>6}{:>6}  {}"  # not rich, which would add a tenth to t
 
 
 @click.command()
-@click.option("--config", metavar="FILE", type=PATH, default=DEFAULT_CONFIG, help="A TOML file.")
+@CONFIG
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def status(config: Path, as_json: bool) -> None:
     """Show the last captures, the next one, and the unsent records.

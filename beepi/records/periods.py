@@ -5,8 +5,8 @@ from datetime import datetime, tzinfo
 
 from beepi.records.day_totals import COLUMNS as ESTIMATE_COLUMNS
 from beepi.records.day_totals import day_totals
-from beepi.records.queries import COUNTED, MEAN_MOVING, PASSAGE_FOOTAGE, SIMULATED
-from beepi.records.selection import BATCH, Selection, bound
+from beepi.records.queries import COUNTED, MEAN_MOVING, PASSAGE_FOOTAGE, SIMULATED, bound
+from beepi.records.selection import BATCH, Selection
 
 _QUARTER = 900  # every zone's offset, and every change of it, is a whole number of these
 _SAME_PERIOD: dict[str, Callable[[datetime], object]] = {

@@ -28,9 +28,7 @@ class DatabaseError(OutputError):
         self.cause = str(cause)
         super().__init__(f"{path}: {cause}{_CURE if self.damaged else ''}")
         self.full = code == sqlite3.SQLITE_FULL
-        self.unwritable = (
-            code == sqlite3.SQLITE_IOERR
-        )  # also how a quota, or a full disk under the log, shows
+        self.unwritable = code == sqlite3.SQLITE_IOERR  # also a quota, or a full disk under the log
         self.locked = code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 
 

@@ -2,12 +2,12 @@
 
 import shutil
 import time
+import tomllib
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from beepi.config.camera import SIMULATED
 from beepi.config.file import Config
 from beepi.counting.destinations import VIDEO, OutputKind, check_destinations
 from beepi.counting.mp4 import write_mp4
@@ -25,7 +25,6 @@ from beepi.service.record_writer import RecordWriter
 from beepi.sources.simulated import BEE_LENGTH, ENTRANCE, SimulatedHive, Truth
 from beepi.system.files import os_errors, staged, write_whole
 from beepi.tools.demo_history import in_daylight, last_swarm, write_history
-from beepi.vision.view import View
 
 _CONFIG = f"""# The demo's box. Try: beepi serve, beepi run or beepi status, with --config and this file.
 hive = "demo"
@@ -64,14 +63,10 @@ class DemoResult:
 def run_demo(folder: Path, seconds: float, seed: int) -> DemoResult:
     with os_errors(f"{folder}: cannot create this folder"):
         folder.mkdir(parents=True, exist_ok=True)
-    annotated, clip = folder / "annotated.mp4", folder / "hive.mp4"
-
-    view = {"bee_length": BEE_LENGTH, "entrance": View(entrance=ENTRANCE).describe()["entrance"]}
-    sections = {
-        "camera": {"source": SIMULATED, "seconds": seconds},
-        "view": view | {"hive_side": ENTRANCE.hive_side},
-    }
-    config = Config.model_validate({"hive": "demo", "data_dir": folder, **sections})
+    annotated, clip, config_path = folder / "annotated.mp4", folder / "hive.mp4", folder / "beepi.toml"
+    settings = tomllib.loads(_CONFIG) | {"data_dir": folder}
+    settings["camera"]["seconds"] = seconds
+    config = Config.model_validate(settings)
     check_destinations([(annotated, VIDEO), (clip, VIDEO), (config.database, _DEMOS_DATABASE)])
     hive = SimulatedHive(seconds, seed=seed)
     with hive.open() as stream, staged(clip) as draft:
@@ -79,9 +74,7 @@ def run_demo(folder: Path, seconds: float, seed: int) -> DemoResult:
     with os_errors(folder), closing(RecordWriter(config)) as record_writer:
         counting = _DemoCounting(config, hive, Outputs(annotate=annotated), clip, seed)
         record = _DaytimeCapturer(config, counting, record_writer).capture()
-        if not (
-            config_path := folder / "beepi.toml"
-        ).exists():  # it may hold what someone saved from the page
+        if not config_path.exists():  # it may hold what someone saved from the page
             write_whole(config_path, _CONFIG)
     if record.status == "failed":
         raise OutputError(record.reason)

@@ -107,7 +107,7 @@ def test_a_stopped_run_leaves_the_earlier_table(clips, tmp_path, monkeypatch):
     def stopping(jobs, progress):
         for job, result in in_this_process(jobs, progress):
             yield job, result
-            if isinstance(job, Count):
+            if isinstance(job, Count) and not job.for_the_entrance:
                 raise KeyboardInterrupt
 
     (table := tmp_path / "m.csv").write_text(earlier := "frame,x,y,length,probability,direction\n")

@@ -26,7 +26,8 @@ def run(folder, db, **options):
 
     def runner(jobs, progress):
         for job, result in in_this_process(jobs, progress):
-            told.decoded += [job.clip.name] if isinstance(job, Count) else []
+            if isinstance(job, Count) and not job.for_the_entrance:
+                told.decoded.append(job.clip.name)
             yield job, result
 
     request = Request({"db": db, **options})

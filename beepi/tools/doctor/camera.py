@@ -18,12 +18,13 @@ PATIENCE_SECONDS = 45
 QUEUE_SECONDS = 60  # enough for the service to finish a capture of the usual length
 _TURN_SECONDS = 20
 
+_NETWORK_FIX = "check the camera's power and network, and the address and password in camera.source"
 _FIXES = {
     "picamera": "stop other programs that use the camera; if `rpicam-hello --list-cameras` shows none, "
     "switch off and reseat both ends of its cable",
     "usb": "plug the camera in again, stop other programs that use it, and look for it in /dev/v4l/by-id",
-    "rtsp": "check the camera's power and network, and the address and password in camera.source",
-    "http": "check the camera's power and network, and the address and password in camera.source",
+    "rtsp": _NETWORK_FIX,
+    "http": _NETWORK_FIX,
     "file": 'set camera.source to a video that the user beepi can read, or to "picamera"',
 }
 
