@@ -159,10 +159,13 @@ class Batch:
 
     def _picture_views(self, ledger: "Ledger") -> None:
         """Those that lack one, each from its busiest clip, which is likely to be well lit."""
-        pictured, placed = ledger.pictured(), self._survey.placements
-        views = ((c, placed[c.source].view if c.source in placed else None) for c in self._clips)
+        pictured = ledger.pictured()
+        views = {source: file.view for source, file in self._done.items()}
+        views |= {source: placement.view for source, placement in self._survey.placements.items()}
         best: dict[tuple[str | None, str | None], tuple[Clip, Record]] = {}
-        for clip, record in self.stored(c for c, view in views if (c.hive, view) not in pictured):
+        for clip, record in self.stored(
+            c for c in self._clips if (c.hive, views.get(c.source)) not in pictured
+        ):
             key = record.hive, record.view
             if record.motions is None or record.superseded or key in pictured:
                 continue

@@ -1,5 +1,6 @@
 """`beepi export`."""
 
+import gc
 import signal
 from collections import Counter
 from collections.abc import Iterator
@@ -60,6 +61,7 @@ def export(out: Path | None, layout: str | None, **given: Any) -> None:
     from beepi.records.labels import label_columns, read_labels
     from beepi.records.reading import read_only
 
+    gc.set_threshold(50_000)  # rows hold no cycles, and a batch is thousands of them
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
     layout = layout or ("jsonl" if out and out.suffix.lower() in (".jsonl", ".ndjson") else "csv")
     if layout == "lab-frames":

@@ -171,8 +171,9 @@ def _estimate(shares: list[_Share], way: int) -> Estimate:
 
 def _bunching(shares: list[_Share], rates: list[float]) -> float:
     """How many times more the samples scatter about their neighbours than bees that come one by one would."""
+    noise = [rate / share.sample.seconds for rate, share in zip(rates, shares, strict=True)]
     scatter = expected = 0.0
     for i in range(1, len(rates) - 1):
         scatter += (rates[i - 1] - 2 * rates[i] + rates[i + 1]) ** 2
-        expected += sum(k * rates[j] / shares[j].sample.seconds for j, k in ((i - 1, 1), (i, 4), (i + 1, 1)))
+        expected += noise[i - 1] + 4 * noise[i] + noise[i + 1]
     return max(1, scatter / expected) if expected else 1

@@ -36,7 +36,7 @@ def record_table(selection: Selection, zone: tzinfo | None) -> Table:
 
 def lab_clip_table(selection: Selection, zone: tzinfo) -> Table:
     """The BeePi lab's row per clip, with all hives in one order of time."""
-    batch = max(20, BATCH // max(1, len(selection.hives)))  # the merge holds a batch of every hive
+    batch = max(20, 10 * BATCH // max(1, len(selection.hives)))  # the merge holds a batch of every hive
     each = [replace(selection, hives=[hive]).rows(_LAB_KEYS, batch) for hive in selection.hives]
     monitors = {hive: _monitor_id(hive) for hive in selection.hives}
     rows = (

@@ -134,14 +134,15 @@ def grouped(connection: sqlite3.Connection, hive: str | None, start: int, end: i
 
 
 def batches(connection: sqlite3.Connection, hive: str | None) -> list[Batch]:
-    """By their first clips."""
+    """By their first clips. They are grouped by one text, which sorts twice as fast as its parts."""
     query = f"""
         SELECT * FROM (
             SELECT count(*), min(started_at) AS first_at, max(started_at), min(bee_length), max(bee_length),
                 coalesce(entrance_from, iif(entrance IS NULL, 'none', 'given')) AS origin,
                 max(position) AS last
             FROM {COUNTED} WHERE hive IS ? AND moving_bees NOT NULL AND width AND height
-            GROUP BY view, width, height, camera_shift, mask, bee_length_from, origin, {KIND["entrance"]})
+            GROUP BY json_array(
+                view, width, height, camera_shift, mask, bee_length_from, origin, {KIND["entrance"]}))
         CROSS JOIN {COUNTED} ON position = last ORDER BY first_at NULLS LAST"""
     rows = connection.execute(query, [hive])
     return [Batch._make([*row[: len(Batch._fields) - 1], Record.from_row(dict(row))]) for row in rows]

@@ -18,7 +18,7 @@ from beepi.records.record import KEYS
 Columns = list[Sequence[Any]]
 """Some rows, column by column."""
 BATCH = 1000
-_ONE_IN = 50
+_ONE_IN, _LEAST_SAMPLE = 50, 10
 _EVERY_ROW = "(SELECT rowid AS position, * FROM counts)"
 _TIMED = "(started_at, position) > (:at, :position) AND started_at < :end ORDER BY started_at, position"
 _UNTIMED = "started_at IS NULL AND position > :position ORDER BY position"
@@ -40,7 +40,6 @@ class Selection:
     def reading(self) -> Iterator[sqlite3.Connection]:
         with read_only(self.database) as connection:
             connection.row_factory = None  # plain tuples are faster
-            connection.execute("PRAGMA cache_size = 32")  # few pages are read twice
             yield connection
 
     def rows(self, keys: Sequence[str] = KEYS, size: int = BATCH) -> Iterator[tuple]:
@@ -61,6 +60,7 @@ class Selection:
     def _fetch(self, keys: list[str], choice: str, values: dict[str, Any]) -> dict[str, Sequence]:
         """Most keys have one value in nearly every row, and to compare costs a fifth as much as to fetch."""
         with self.reading() as connection:
+            connection.execute("PRAGMA cache_size = 32")  # few pages are read twice
             connection.execute("BEGIN")
             if not has_table(connection, "counts"):
                 return {}
@@ -85,5 +85,7 @@ def _usual(connection: sqlite3.Connection, keys: list[str], choice: str, values:
     """What a sample of the chosen rows agrees on. Only the speed depends on the draw."""
     query = f"""SELECT {", ".join(keys)} FROM counts WHERE rowid IN (
         SELECT position FROM (SELECT position FROM {_EVERY_ROW} {choice}) WHERE random() % {_ONE_IN} = 0)"""
-    columns = map(set, zip(*connection.execute(query, values), strict=True))
-    return {key: column.pop() for key, column in zip(keys, columns, strict=False) if len(column) == 1}
+    if len(sample := connection.execute(query, values).fetchall()) < _LEAST_SAMPLE:
+        return {}
+    columns = zip(keys, zip(*sample, strict=True), strict=True)
+    return {key: column[0] for key, column in columns if len(set(column)) == 1}

@@ -100,7 +100,8 @@ class Store:
 
     def rows(self, condition: str, values: Sequence[Any]) -> list[dict[str, Any]]:
         with self.explained():
-            return list(self.db.query(f"SELECT * FROM counts WHERE {condition}", values))
+            rows = self.db.conn.execute(f"SELECT {', '.join(KEYS)} FROM counts WHERE {condition}", values)
+            return [dict(zip(KEYS, row, strict=True)) for row in rows]
 
     def delete_simulated(self, id_prefix: str) -> None:
         with self.transaction() as connection:

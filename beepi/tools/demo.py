@@ -64,9 +64,9 @@ def run_demo(folder: Path, seconds: float, seed: int) -> DemoResult:
     with os_errors(f"{folder}: cannot create this folder"):
         folder.mkdir(parents=True, exist_ok=True)
     annotated, clip, config_path = folder / "annotated.mp4", folder / "hive.mp4", folder / "beepi.toml"
-    settings = tomllib.loads(_CONFIG) | {"data_dir": folder}
+    settings = tomllib.loads(_CONFIG)
     settings["camera"]["seconds"] = seconds
-    config = Config.model_validate(settings)
+    config = Config.model_validate(settings | {"data_dir": folder})
     check_destinations([(annotated, VIDEO), (clip, VIDEO), (config.database, _DEMOS_DATABASE)])
     hive = SimulatedHive(seconds, seed=seed)
     with hive.open() as stream, staged(clip) as draft:

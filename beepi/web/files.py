@@ -24,7 +24,8 @@ def send(path: Path | None, mimetype: str, if_missing: str) -> Response:
     )
     response.content_length, response.direct_passthrough = status.st_size, True
     try:
-        return response.make_conditional(request, accept_ranges=True, complete_length=status.st_size)
+        response.make_conditional(request, accept_ranges=True, complete_length=status.st_size)
     except RequestedRangeNotSatisfiable:
         response.close()
         return Response(status=416, headers={"Content-Range": f"bytes */{status.st_size}"})
+    return response
