@@ -21,10 +21,11 @@ from beepi.counting.outputs import NO_OUTPUTS
 from beepi.records.files import RECORD_KEYS, CountedFile, enter_file
 from beepi.records.record import Record
 from beepi.records.store import Store
+from beepi.records.view_pictures import add_picture
 from beepi.sources.simulated import SimulatedHive
 from beepi.vision.view import View
 
-COUNTED_CLIPS, FINISHED_CLIPS = 50, 100_000
+COUNTED_CLIPS, FINISHED_CLIPS, FINISHED_HIVES = 50, 100_000, 10
 LEAST_SPEEDUP, LONGEST_RESUME_SECONDS = 1.8, 10
 
 
@@ -45,10 +46,8 @@ def timed_count(folder: Path, database: Path, rows: int, *options: str) -> float
     subprocess.run(command, check=True, capture_output=True)
     seconds = time.perf_counter() - started
     with closing(sqlite3.connect(database)) as connection:
-        assert connection.execute("SELECT count(*), sum(status = 'ok') FROM counts").fetchone() == (
-            rows,
-            rows,
-        )
+        stored, counted = connection.execute("SELECT count(*), sum(status = 'ok') FROM counts").fetchone()
+    assert stored == counted == rows
     return seconds
 
 
@@ -65,7 +64,7 @@ def speedup(scratch: Path) -> float:
 
 def resume_seconds(scratch: Path) -> float:
     """The files are empty stand-ins, so the run fails if it reads one."""
-    paths = archive_paths(scratch / "old", FINISHED_CLIPS, hives=10)
+    paths = archive_paths(scratch / "old", FINISHED_CLIPS, FINISHED_HIVES)
     for path in paths:
         path.touch()
     clips = plan_clips(paths, Naming(), HiveSettings(View()), {}, print)
@@ -76,16 +75,13 @@ def resume_seconds(scratch: Path) -> float:
         for n, clip in enumerate(clips):
             named = {"source": clip.source, "hive": clip.hive, "started_at": clip.started_at}
             store.insert(record := Record.from_row(sample | named | {"id": f"{n:036}"}))
-            identity = (
-                clip.source,
-                record.id,
-                *stamp(clip.path),
-                f"{n:032}",
-                f"{n:032}",
-                clock_text(clip.clock),
-            )
+            digest = f"{n:032}"
+            identity = clip.source, record.id, *stamp(clip.path), digest, digest, clock_text(clip.clock)
             counted = {key: getattr(record, key) for key in RECORD_KEYS}
             enter_file(connection, CountedFile(*identity, settings, 3, **counted))
+    with Store(scratch / "old.db") as store:
+        for n in range(FINISHED_HIVES):
+            add_picture(store, f"{n:036}", b"a stand-in")
     seconds = timed_count(scratch / "old", scratch / "old.db", FINISHED_CLIPS)
     print(f"resuming over {FINISHED_CLIPS:,} finished clips: {seconds:.1f} s")
     return seconds

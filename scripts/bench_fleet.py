@@ -1,4 +1,4 @@
-"""Times `beepi collect` on 1,000 simulated boxes, a box's tally, and `beepi export` on a million rows."""
+"""Times `beepi collect` on 1,000 simulated boxes, a box's tally, and commands on a million rows."""
 
 import json
 import resource
@@ -26,11 +26,13 @@ from beepi.system.clock import utc_text
 BOXES, EACH, LEAST_RATE = 1000, 20, 2000
 ROWS, FEW_ROWS, HIVES, MOST_GROWTH_MB = 1_000_000, 50_000, 20, 5
 TALLIED_ROWS = 100_000
+COMMANDS = "export --format csv", "export --format jsonl", "export --by day", "alerts"
 START = 1_750_000_000
 
 # A process's own peak. That from wait4() includes what its parent held when it forked.
-PEAK = """import atexit, pathlib, beepi.cli
-atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]))
+PEAK = """import atexit, pathlib, sys, time, beepi.cli
+peak = lambda: pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+atexit.register(lambda: print(time.process_time(), peak(), file=sys.stderr))
 beepi.cli.main()"""
 
 
@@ -101,16 +103,13 @@ def tally(database: Path) -> None:
     )
 
 
-def export(database: Path, options: str) -> tuple[float, float, int]:
-    """Seconds, the peak in megabytes, and the lines written."""
-    out, began = database.with_suffix(".txt"), time.perf_counter()
-    command = [sys.executable, "-c", PEAK, "export", "--db", str(database), "--out", str(out)]
-    kilobytes = int(subprocess.check_output([*command, *options.split()]))
-    seconds = time.perf_counter() - began
-    with out.open("rb") as file:
-        lines = sum(1 for _ in file)
-    out.unlink()
-    return seconds, kilobytes / 1000, lines
+def command(database: Path, words: str) -> tuple[float, float]:
+    """Its CPU seconds, and its peak in megabytes."""
+    with database.with_suffix(".txt").open("wb") as out:
+        arguments = [sys.executable, "-c", PEAK, *words.split(), "--db", str(database)]
+        result = subprocess.run(arguments, stdout=out, stderr=subprocess.PIPE, check=True)
+    seconds, kilobytes = map(float, result.stderr.split()[-2:])
+    return seconds, kilobytes / 1000
 
 
 def main() -> None:
@@ -126,15 +125,15 @@ def main() -> None:
         missed = [] if collect(folder, sample) else ["collect"]
         tally(build(folder / "box.db", TALLIED_ROWS, hives=1))
         many = build(folder / "many.db", ROWS)
-        for options in ("--format csv", "--by day"):
-            (_, few_mb, _), (seconds, mb, lines) = export(few, options), export(many, options)
+        for words in COMMANDS:
+            (few_seconds, few_mb), (seconds, mb) = command(few, words), command(many, words)
             print(
-                f"export {options}: {ROWS:,} rows to {lines:,} lines in {seconds:.1f} s and {mb:.0f} MB;"
-                f" {FEW_ROWS:,} rows take {few_mb:.0f} MB",
+                f"{words}: {ROWS:,} rows in {seconds:.1f} s of CPU and {mb:.0f} MB;"
+                f" {FEW_ROWS:,} rows in {few_seconds:.2f} s and {few_mb:.0f} MB",
                 flush=True,
             )
-            if mb > few_mb + MOST_GROWTH_MB:
-                missed.append(f"export {options}")
+            if words.startswith("export") and mb > few_mb + MOST_GROWTH_MB:
+                missed.append(words)
     if missed:
         sys.exit(f"short of target: {'; '.join(missed)}")
 

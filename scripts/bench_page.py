@@ -40,7 +40,7 @@ WATCH = """window.drawn = new Promise((done) => addEventListener("load", functio
     if (document.querySelector("#counts[aria-busy=true]")) return setTimeout(check, 1);
     requestAnimationFrame(() => done(performance.now()));
 }))"""
-OF_THE_VIEW = re.compile(r"http.*(/counts\.json|/answer|/alerts\?|\.(js|css|svg)$)")
+OF_THE_VIEW = re.compile(r"http.*(/(counts|totals)\.json|/answer|/alerts\?|\.(js|css|svg)$)")
 
 
 def build(folder: Path) -> Path:
@@ -96,10 +96,13 @@ def main() -> None:
         served(build(Path(folder))) as address,
         launched() as browser,
     ):
-        start = time.perf_counter()
-        while urlopen(f"{address}/answer").status == 202:
-            time.sleep(0.3)
-        print(f"The first answer after a start took {time.perf_counter() - start:.1f} s")
+        now = int(time.time())
+        season = f"/alerts?hive=hive-00&from={now - 183 * 86400}&to={now}"
+        for name, path in {"the answer": "/answer", "then the season's alerts": season}.items():
+            start = time.perf_counter()
+            while urlopen(address + path).status == 202:
+                time.sleep(0.1)
+            print(f"After a start, {name} took {time.perf_counter() - start:.1f} s")
         for name, path in views.items():
             drawn_ms, requests = draw(browser, address + path)
             ms, kb = fetch(requests)
