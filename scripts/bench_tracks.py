@@ -14,7 +14,8 @@ import supervision
 from trackers import ByteTrackTracker, OCSORTTracker
 
 from beepi.vision.detections import Detection
-from beepi.vision.joining import join
+from beepi.vision.journeys import Logbook, journeys, track_ids
+from beepi.vision.motions import Judgement
 from beepi.vision.tracks import Tracker
 
 FPS = 25
@@ -55,14 +56,17 @@ def spoil(truth: list[Bees], seed: int) -> list[np.ndarray]:
 
 
 def follow_with_beepi(frames: list[np.ndarray], hindsight: bool = True) -> list[Bees]:
-    tracker, pieces, ids = Tracker(), [], []
+    tracker, logbook, ids = Tracker(), Logbook(), []
     for frame, places in enumerate(frames):
-        linked = tracker.link(frame, frame / FPS, [Detection(place, 1.0, 3.0) for place in places.tolist()])
+        linked, _ = tracker.link(
+            frame, frame / FPS, [Detection(place, 1.0, 3.0) for place in places.tolist()]
+        )
+        logbook.follow([(track, step, Judgement("moving", 3.0)) for track, step in linked], FPS)
         ids.append([track.id for track, _ in linked])
-        pieces += [track.piece() for track in tracker.retire()]
     if hindsight:
-        bees = join(pieces + [track.piece() for track in tracker.tracks])
-        ids = [[bees[piece] for piece in row] for row in ids]
+        legs = logbook.legs()
+        bees = track_ids(journeys(legs), legs)
+        ids = [[bees.get(track, track) for track in row] for row in ids]
     return [Bees(np.array(row), places) for row, places in zip(ids, frames, strict=True)]
 
 

@@ -246,8 +246,10 @@ def _unless_dark(frames: Iterator[Frame]) -> Iterator[Frame]:
     for frame in frames:
         yield frame
         if not is_dark(frame.y, frame.full_range):
+            del frame  # or it is held to the end
             yield from frames
-        elif frame.time >= OPENING_SECONDS:
+            return
+        if frame.time >= OPENING_SECONDS:
             return
 
 

@@ -1,7 +1,7 @@
 """Counting with a cheaper model: on trial beside the best one, or in its place under spot checks."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from beepi.counting.tolerance import Trial
 from beepi.records.record import Measurement
 from beepi.sources.base import Stream
 from beepi.vision.counter import Counter
-from beepi.vision.detections import Detection
+from beepi.vision.detections import Detections
 from beepi.vision.frame import Frame
 from beepi.vision.view import View
 
@@ -42,7 +42,7 @@ class SecondCount:
         figures = counts.motions, best.motions, seconds, best.classifier_seconds, counts.analysis_seconds
         return both, Trial(self._metered.name, *figures)
 
-    def _rehearse(self, crops: np.ndarray, judged: Sequence[Detection]) -> None:
+    def _rehearse(self, crops: np.ndarray, judged: Detections) -> None:
         """The checks are part of what the model would cost. Nothing takes over, or a gap would be hidden."""
         if not self._check.parted:
             self._check(crops, judged)

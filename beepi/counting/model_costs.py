@@ -37,8 +37,7 @@ def sample_crops(spec: InputSpec) -> np.ndarray:
     """What tier 1 picks from the simulated hive: the same regions, whatever the spec."""
     with SimulatedHive(SECONDS).open() as stream:
         finder = Finder(_SeesNoBees(spec), View(bee_length=BEE_LENGTH), stream.size, stream.fps)
-        frames = finder.find_in(stream.frames)
-        crops = np.array([found.crops[seen.crop] for found in frames for seen in found.detections])
+        crops = np.concatenate([run.crops[run.detections.crop] for run in finder.find_in(stream.frames)])
     return crops[np.linspace(0, len(crops) - 1, CROPS).astype(int)]
 
 

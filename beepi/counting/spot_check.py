@@ -1,15 +1,14 @@
 """While a cheaper model counts, the best one judges a sample of its crops, and takes over if they part."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from beepi.classifiers import Classifier
 from beepi.counting.analyser import Metered
 from beepi.counting.tolerance import SHARE, allowed_gap
-from beepi.vision.detections import Detection, bee_evidence
-from beepi.vision.motions import MOVING_FLOW, WALK_CHANGE
+from beepi.vision.detections import Detections, bee_evidence
+from beepi.vision.repeats import UNCHANGED
 
 KINDS = (-3.0, 0.0)  # evidence that divides crops into plainly no bee, doubtful, and a bee
 FULLY_CHECKED = 20  # crops of each kind; after them the share that is checked falls, as the allowance grows
@@ -33,15 +32,15 @@ class SpotCheck:
         self._pool: list[tuple[np.ndarray, float, float]] = []
         self._motions = self._unchecked = self._gap = self._variance = 0.0
 
-    def __call__(self, crops: np.ndarray, judged: Sequence[Detection]) -> Classifier | None:
+    def __call__(self, crops: np.ndarray, judged: Detections) -> Classifier | None:
         """The best model, once it must judge these crops and all later ones."""
-        for seen in judged:
-            if seen.change > WALK_CHANGE or seen.flow >= MOVING_FLOW:
-                self._sample(crops[seen.crop], seen.evidence)
+        moved = judged.change > UNCHANGED
+        for crop, evidence in zip(judged.crop[moved].tolist(), judged.evidence[moved].tolist(), strict=True):
+            self._sample(crops[crop], evidence)
         # A call costs as much as a dozen crops, so they wait until the count depends on them.
         if self._pool and (self._unchecked + abs(self._gap) > self._allowance or len(self._pool) >= POOL):
             self._check_pool()
-        self.cheaper_counted |= bool(judged) and not self.parted
+        self.cheaper_counted |= len(crops) > 0 and not self.parted
         self.repeated = self.best.crops + self.parted * len(crops)
         return self.best if self.parted else None
 

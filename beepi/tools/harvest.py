@@ -108,20 +108,25 @@ def _pick(clip: VideoFile, classifier: Classifier, view: View, most: int) -> lis
         return list(islice(_varied(finder.find_in(stream.frames), finder), most))
 
 
-def _varied(frames: Iterable[Found], finder: Finder) -> Iterator[_Pick]:
+def _varied(runs: Iterable[Found], finder: Finder) -> Iterator[_Pick]:
     """In turn from each verdict and degree of doubt, and within those from each part of the picture."""
     rng = random.Random(0)
     kinds: dict[tuple[bool, bool], dict[tuple[float, float], _Reservoir]] = {}
-    for index, found in enumerate(frames):
-        for seen in found.detections:
+    frames = (
+        (shrunk.time, detections, run.crops)
+        for run in runs
+        for shrunk, detections in zip(run.frames, run.detections.by_frame(len(run.frames)), strict=True)
+    )
+    for index, (time, detections, crops) in enumerate(frames):
+        for seen in detections:
             squares = kinds.setdefault((seen.evidence > 0, abs(seen.evidence) < DOUBTFUL_EVIDENCE), {})
             square = squares.setdefault((seen.place.real // SQUARE, seen.place.imag // SQUARE), _Reservoir())
-            if found.time - square.last_time < APART_SECONDS:
+            if time - square.last_time < APART_SECONDS:
                 continue
-            square.offered, square.last_time = square.offered + 1, found.time
+            square.offered, square.last_time = square.offered + 1, time
             slot = len(square.picks) if square.offered <= PER_SQUARE else rng.randrange(square.offered)
             if slot < PER_SQUARE:
-                place, crop = finder.shrinker.to_source(seen.place), found.crops[seen.crop].copy()
+                place, crop = finder.shrinker.to_source(seen.place), crops[seen.crop].copy()
                 square.picks[slot : slot + 1] = [_Pick(index, place, BEE_CLASSES[seen.evidence <= 0], crop)]
     shuffled = (rng.sample(list(squares.values()), len(squares)) for squares in kinds.values())
     return _in_turn(_in_turn(rng.sample(s.picks, len(s.picks)) for s in squares) for squares in shuffled)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from heapq import heappop, heappush
 
+import numpy as np
+
 Options = Sequence[tuple[float, int]]
 """What a row gains from each column that it may take, and that column."""
 
@@ -54,3 +56,10 @@ def _make_room(
         owners[column] = row
     while held != _NOTHING:
         _, owners[held], held = reached[held]
+
+
+def pairs_in(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row with each column from its start up to its stop."""
+    sizes = stops - starts
+    rows = np.arange(len(sizes)).repeat(sizes)
+    return rows, np.arange(len(rows)) + (stops - sizes.cumsum())[rows]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, count, takewhile
+from itertools import count, takewhile
 from statistics import median
 
 import numpy as np
@@ -10,8 +10,8 @@ import numpy as np
 from beepi.classifiers import Classifier
 from beepi.system.child import release_memory
 from beepi.vision.background import SAMPLES, Background
-from beepi.vision.crops import Spot, crops_at
-from beepi.vision.detections import Detection, detect, one_per_bee
+from beepi.vision.crops import Scenes, Spots, crops_at
+from beepi.vision.detections import Detections, detect, one_per_bee
 from beepi.vision.frame import Frame, resize
 from beepi.vision.hornet_crops import HORNET_EVIDENCE, hornet_evidence, insect_crops
 from beepi.vision.shrink import PIXELS_PER_BEE, Shrinker, Shrunk, level_together
@@ -126,21 +126,22 @@ def _measure(
     run: list[Frame], size: tuple[int, int], classifier: Classifier, view: View
 ) -> list[tuple[float, bool]]:
     """The source length of each moving insect in a run of frames, and whether it looks like a hornet."""
-    by_trial: list[list[list[Detection]]] = []
+    sure: list[Detections] = []
     most = 0
     for trial in _trials(size):
         release_memory()  # what the coarser ones freed is in pieces too small for this one
-        by_trial.append(
-            list(_sure_bees(run, Shrinker(size, trial, classifier.input), trial, classifier, view))
-        )
-        found = sum(map(len, by_trial[-1]))
+        sure += _sure_bees(run, Shrinker(size, trial, classifier.input), trial, classifier, view)
+        found = sum(len(bees.frame) for bees in sure[-len(run) :])
         if most >= CLEAR_WINNER and found < most / 2:
             break
         most = max(most, found)
+    if not sure:
+        return []
     # Longest first: at a fine scale a bee's head can pass for a whole bee.
-    frames = (sorted(chain(*seen), key=lambda bee: -bee.length) for seen in zip(*by_trial, strict=True))
+    every = Detections(*map(np.concatenate, zip(*sure, strict=True)))
+    frames = one_per_bee(every.take((-every.length).argsort(kind="stable"))).by_frame(len(run))
     scale = run[0].size[0] / size[0]
-    insects = [(frame, bee) for frame, bees in zip(run, frames, strict=False) for bee in one_per_bee(bees)]
+    insects = [(frame, bee) for frame, bees in zip(run, frames, strict=True) for bee in bees]
     if not insects:
         return []
     evidence = hornet_evidence(
@@ -153,19 +154,20 @@ def _measure(
 
 def _sure_bees(
     run: list[Frame], shrinker: Shrinker, trial: float, classifier: Classifier, view: View
-) -> Iterator[list[Detection]]:
+) -> Iterator[Detections]:
     """For each frame, those of about the trial's length, in source pixels."""
     shrunk = [_shrunk(shrinker, frame) for frame in run]
     level_together(shrunk)
     background = Background([small.colour for small in shrunk])
     mask = view.draw_mask(shrinker.source_size, shrinker.cells) > 0
     for index, small in enumerate(shrunk):
-        spots = _moved(small, background.expect(small.colour, 0), shrunk[abs(index - 1)], mask)
-        yield [
-            replace(bee, place=bee.place * trial, length=bee.length * trial)
-            for bee in detect(classifier, spots, crops_at(classifier.input, spots))
-            if bee.evidence > SURE_EVIDENCE and 0.75 < bee.length < 1.5
-        ]
+        scene = Scenes.of_one(small, background.expect(small.colour[None], 0)[0][0])
+        spots = _moved(scene, shrunk[abs(index - 1)], mask)
+        found = detect(classifier, spots, crops_at(classifier.input, scene, spots))
+        found = found.take((found.evidence > SURE_EVIDENCE) & (found.length > 0.75) & (found.length < 1.5))
+        yield found._replace(
+            frame=found.frame + index, place=found.place * trial, length=found.length * trial
+        )
 
 
 def _shrunk(shrinker: Shrinker, frame: Frame) -> Shrunk:
@@ -176,8 +178,8 @@ def _shrunk(shrinker: Shrinker, frame: Frame) -> Shrunk:
     return small
 
 
-def _moved(shrunk: Shrunk, background: np.ndarray, other: Shrunk, mask: np.ndarray) -> list[Spot]:
-    regions = [one for one in FastTier1().regions([(shrunk.colour, background)])[0] if mask[one.y, one.x]]
-    changes = measure_change([(shrunk.colour, other.colour, region) for region in regions])
-    moved = [region for region, change in zip(regions, changes, strict=True) if change > MOVED_CHANGE]
-    return [Spot(shrunk, background, x, y) for x, y, _ in moved[:: len(moved) // REGIONS_PER_TRIAL + 1]]
+def _moved(scene: Scenes, other: Shrunk, mask: np.ndarray) -> Spots:
+    regions = FastTier1().regions(scene)
+    changes = measure_change(regions, scene.colour, other.colour[None], regions.spots.frame)
+    (moved,) = (mask[regions.spots.y, regions.spots.x] & (changes > MOVED_CHANGE)).nonzero()
+    return regions.spots.take(moved[:: len(moved) // REGIONS_PER_TRIAL + 1])

@@ -3,22 +3,23 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from beepi.classifiers import Classifier
 from beepi.errors import UsageError
-from beepi.vision.detections import POSSIBLE_EVIDENCE, Detection, bee_column, one_per_bee, possible
+from beepi.vision.detections import POSSIBLE_EVIDENCE, Detection, bee_column, one_per_bee
 from beepi.vision.entrance import EntranceEvidence
 from beepi.vision.finder import Finder, Found, Review
 from beepi.vision.frame import Frame
-from beepi.vision.hornets import HornetWatch, Judged
+from beepi.vision.hornets import HornetWatch
 from beepi.vision.journeys import Logbook
 from beepi.vision.local_prior import LocalPrior
-from beepi.vision.motions import HINDSIGHT_SECONDS, Judgement, UsualLength, judge
+from beepi.vision.motions import HINDSIGHT_SECONDS, Judged, Judgement, UsualLength, find_creepers, judge
 from beepi.vision.passages import MEMORY_SECONDS, SETTLING_SECONDS, Ledger, PassageFinder
 from beepi.vision.results import Counts, Sighting
 from beepi.vision.shrink import Shrunk
@@ -32,12 +33,16 @@ OnFrame = Callable[[int, list[Sighting]], None]
 
 
 class _Pending(NamedTuple):
+    """A frame that waits for hindsight."""
+
     frame: int
-    time: float
-    linked: list[tuple[Track, Step]]
-    rejected: list[Detection]
-    ended: list[Track]
     shrunk: Shrunk
+    slot: int
+    """Its place in its run."""
+    run: Found
+    linked: list[tuple[Track, Step]]
+    rejected: Sequence[Detection]
+    ended: list[Track]
 
 
 class Counter:
@@ -79,7 +84,7 @@ class Counter:
         self._frames = self._dark_frames = 0
         self._analysis_seconds = 0.0
         self._tracker = Tracker()
-        self._pending: deque[_Pending] = deque()
+        self._pending: list[_Pending] = []
         self._finder: Finder | None = None
         self._hornets: HornetWatch | None = None
         self._logbook = Logbook()
@@ -111,7 +116,8 @@ class Counter:
         self._windows[-1].sight.add(frame)
         if self._hornets:
             self._hornets.glance(frame)
-        self._take(finder.add(frame))
+        for found in finder.add(frame):
+            self._follow(found)
         self._deliver(started)
 
     def finish(self) -> Counts:
@@ -121,10 +127,10 @@ class Counter:
     def flush(self) -> None:
         """The footage has ended."""
         started = time.thread_time()
-        self._take(self._finder.flush() if self._finder else [])
+        for found in self._finder.flush() if self._finder else []:
+            self._follow(found)
         self._finder = None  # frees its pictures
-        while self._pending:
-            self._judge(self._pending.popleft())
+        self._judge(math.inf)
         self._deliver(started)
 
     def take(self, known: EntranceEvidence | None) -> Counts:
@@ -165,7 +171,10 @@ class Counter:
         self._windows.append(Window(start, end_of_window(time, self._window_seconds, self._fps), sight))
 
     def _window_at(self, time: float) -> Window:
-        return next((window for window in self._windows if time < window.end), self._windows[-1])
+        for window in self._windows:
+            if time < window.end:
+                break
+        return window
 
     def _time_of(self, frame: Frame) -> float:
         advances = (frame.time - self._last_time) * self._fps >= 0.01
@@ -180,48 +189,59 @@ class Counter:
         self._first_time, self._last_time = min(self._first_time, frame.time), frame.time
         return frame
 
-    def _take(self, run: list[Found]) -> None:
-        if run and self._tier1 == "fast":
-            self._local_prior.weigh([found.detections for found in run])
-        self._usual_length.learn(seen for found in run for seen in found.detections)
-        for found in run:
-            self._follow(found)
-
-    def _follow(self, found: Found) -> None:
-        frame, counts = self._frames, self._window_at(found.time).counts
-        self._frames += 1
-        self._dark_frames += found.dark
-        counts.frames += 1
-        counts.dark_frames += found.dark
-        likely = possible(found.detections)
-        rejected = [detection for detection in found.detections if detection.evidence <= POSSIBLE_EVIDENCE]
+    def _follow(self, run: Found) -> None:
+        found, size, is_fast = run.detections, len(run.frames), self._tier1 == "fast"
+        if is_fast:
+            self._local_prior.weigh(found, size)
+        self._usual_length.learn(found)
+        possible = found.evidence > POSSIBLE_EVIDENCE
         # The published count takes every region, also several on one bee.
-        linked = self._tracker.link(
-            frame, found.time, one_per_bee(likely) if self._tier1 == "fast" else likely
-        )
-        self._pending.append(
-            _Pending(frame, found.time, linked, rejected, self._tracker.retire(), found.shrunk)
-        )
-        while self._pending[0].time < found.time - HINDSIGHT_SECONDS:
-            self._judge(self._pending.popleft())
+        bees = (one_per_bee(found.take(possible)) if is_fast else found.take(possible)).by_frame(size)
+        rejected = found.take(~possible).by_frame(size) if self._on_frame else [()] * size
+        for slot, shrunk in enumerate(run.frames):
+            counts = self._window_at(shrunk.time).counts
+            counts.frames += 1
+            counts.dark_frames += run.dark
+            linked, ended = self._tracker.link(self._frames + slot, shrunk.time, bees[slot])
+            self._pending.append(
+                _Pending(self._frames + slot, shrunk, slot, run, linked, rejected[slot], ended)
+            )
+        self._frames += size
+        self._dark_frames += size * run.dark
+        self._judge(run.frames[-1].time - HINDSIGHT_SECONDS)
 
-    def _judge(self, pending: _Pending) -> None:
-        sightings, window, self._judged_time = [], self._window_at(pending.time), pending.time
-        judged: list[Judged] = []
-        for track, step in pending.linked:
-            judgement = judge(track, step, self._usual_length.length, self._fps)
-            if self._tier1 != "fast":
-                judgement = judgement._replace(state="moving" if step.seen.evidence > 0 else "rejected")
-            # Also just past the mask, so that a bee which walks out of it does not seem to vanish inside.
-            self._logbook.follow(track.id, step, judgement.state != "rejected", self._fps)
-            if self._mask is not None and not self._inside_mask(self._mask, step.seen):
-                continue
+    def _judge(self, until: float) -> None:
+        ready = [pending for pending in self._pending if pending.shrunk.time < until]
+        del self._pending[: len(ready)]
+        for _, of_one_run in groupby(ready, lambda pending: id(pending.run)):
+            frames = list(of_one_run)
+            for pending, judged in zip(frames, self._judgements(frames), strict=True):
+                self._count(pending, judged)
+        self._tracker.forget(until - HINDSIGHT_SECONDS)
+
+    def _judgements(self, frames: list[_Pending]) -> list[list[Judged]]:
+        usual, fps = self._usual_length.length, self._fps
+        judged = [
+            [(track, step, judge(track, step, usual, fps)) for track, step in one.linked] for one in frames
+        ]
+        if self._tier1 != "fast":
+            for _, step, judgement in chain(*judged):
+                judgement.state = "moving" if step.seen.evidence > 0 else "rejected"
+        slots = [pending.slot for pending in frames]
+        find_creepers(list(zip(slots, judged, strict=True)), frames[0].run.flow, usual)
+        return judged
+
+    def _count(self, pending: _Pending, judged: list[Judged]) -> None:
+        self._judged_time = time = pending.shrunk.time
+        window = self._window_at(time)
+        # Also just past the mask, so that a bee which walks out of it does not seem to vanish inside.
+        self._logbook.follow(judged, self._fps)
+        if self._mask is not None:
+            judged = [one for one in judged if self._inside_mask(self._mask, one[1].seen)]
+        for _, step, judgement in judged:
             if judgement.state == "moving":
                 window.counts.add_motion(judgement.direction)
-                window.sight.note_bee(pending.time, judgement.evidence, step.seen.length)
-            judged.append((track, step, judgement))
-            if self._on_frame:
-                sightings.append(self._sighting(step.seen, judgement, track.id))
+                window.sight.note_bee(time, judgement.evidence, step.seen.length)
         if self._hornets:
             self._hornets.follow(
                 judged, pending.ended, pending.shrunk, self._usual_length.measured, self._fps
@@ -229,6 +249,7 @@ class Counter:
         for track in pending.ended:
             self._logbook.close(track.id)
         if self._on_frame:
+            sightings = [self._sighting(step.seen, judgement, track.id) for track, step, judgement in judged]
             sightings += [
                 self._sighting(seen, Judgement("rejected", seen.evidence)) for seen in pending.rejected
             ]

@@ -1,53 +1,47 @@
-"""Both tiers together: frames in, each frame's detections out."""
+"""Both tiers together: frames in, the detections of each run of them out."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from beepi.classifiers import Classifier
-from beepi.vision.background import Background
-from beepi.vision.crops import Spot, crops_at
-from beepi.vision.detections import Detection, detect, possible
-from beepi.vision.flow import Pair, Steadier, measure_flow
+from beepi.vision.background import Background, spread_over
+from beepi.vision.crops import Scenes, crops_at
+from beepi.vision.detections import Detections, detect
+from beepi.vision.flow import Flow, Steadier, flow_between
 from beepi.vision.frame import Frame
 from beepi.vision.large_bees import resize_large_bees
 from beepi.vision.levels import Levels, darkest_patch
 from beepi.vision.repeats import without_repeats
-from beepi.vision.shrink import CELLS_PER_BEE, Shrinker, Shrunk, level_together
+from beepi.vision.shrink import CELLS_PER_BEE, PIXELS_PER_BEE, Shrinker, Shrunk, level_together
 from beepi.vision.sight import is_dark
-from beepi.vision.tier1 import FastTier1, PublishedTier1, Region, Tier1, measure_change
+from beepi.vision.tier1 import FastTier1, PublishedTier1, Tier1, measure_change
 from beepi.vision.tracks import TICK
 from beepi.vision.view import View
 
 OPENING_SECONDS = 3.0  # held back to make the first background
-BATCH_SECONDS = 0.5  # frames are worked in runs: the cache stays warm and the model gets batches
-LONGEST_RUN = 24
+RUN_SECONDS = 1.0  # frames are worked in runs: each call to numpy, OpenCV or the model then serves many
+LONGEST_RUN = 32
 BLACK_MEMORY_SECONDS = 20.0  # on a pale board only the bees are black, and they come and go
 HELD_BYTES = 32 << 20
 
-Review = Callable[[np.ndarray, Sequence[Detection]], Classifier | None]
+Review = Callable[[np.ndarray, Detections], Classifier | None]
 """Shown each run's crops and detections. It may name a model to judge that run again, and all later ones."""
 
 
 class Found(NamedTuple):
-    time: float
+    """In a run of frames that are all lit, or all dark."""
+
+    frames: list[Shrunk]
     dark: bool
-    detections: list[Detection]
-    """Surest first."""
+    detections: Detections
+    """Frame by frame, surest first."""
     crops: np.ndarray
-    """Those of its whole run of frames."""
-    shrunk: Shrunk
-
-
-class _Scene(NamedTuple):
-    now: Shrunk
-    background: np.ndarray
-    earlier: Shrunk
+    flow: Flow
 
 
 class Finder:
@@ -74,7 +68,10 @@ class Finder:
         self._background: Background | None = None
         self._steadier = Steadier()
         self._held: list[Shrunk] = []
-        self._recent: deque[Shrunk] = deque(maxlen=max(1, round(fps * TICK)))
+        self._run_frames = min(max(1, round(fps * RUN_SECONDS)), LONGEST_RUN)
+        self._tick_frames = max(1, round(fps * TICK))
+        self._recent: list[Shrunk] = []
+        """The lit frames of the last tick."""
 
     def find_in(self, frames: Iterable[Frame]) -> Iterator[Found]:
         for frame in frames:
@@ -83,11 +80,12 @@ class Finder:
 
     def add(self, frame: Frame) -> list[Found]:
         self._tier1.glance(frame)
-        shrunk = self.shrinker(frame, self._steadier.is_shaking)
-        self._held.append(shrunk)
-        held_bytes = len(self._held) * self.shrinker.frame_bytes
-        wanted = BATCH_SECONDS if self._background else OPENING_SECONDS
-        return self.flush() if shrunk.time - self._held[0].time >= wanted or held_bytes > HELD_BYTES else []
+        held = self._held
+        held.append(self.shrinker(frame, self._steadier.is_shaking))
+        seconds, is_full = held[-1].time - held[0].time, len(held) * self.shrinker.frame_bytes > HELD_BYTES
+        if not self._background:
+            return self.flush() if is_full or seconds >= OPENING_SECONDS else []
+        return self.flush() if is_full or seconds >= RUN_SECONDS or len(held) >= self._run_frames else []
 
     def flush(self) -> list[Found]:
         held, self._held = self._held, []
@@ -98,17 +96,22 @@ class Finder:
         if lit and not self._background:
             self._levels = level_together(lit)
             self._darkest = self._levels.black
-            self._background = Background([shrunk.colour for shrunk in lit])
+            self._background = Background([shrunk.colour for shrunk in spread_over(lit)])
             # The first frame has nothing before it, so a later one shows what moves in it.
-            self._recent.append(lit[min(self._recent.maxlen or 1, len(lit) - 1)])
+            self._recent = [lit[min(self._tick_frames, len(lit) - 1)]]
         elif lit:
             self._follow_levels(lit)
-        runs = (slice(start, start + LONGEST_RUN) for start in range(0, len(held), LONGEST_RUN))
-        return [found for run in runs for found in self._find(held[run], dark[run])]
+        found = []
+        for is_unlit, stretch in groupby(zip(dark, held, strict=True), itemgetter(0)):
+            frames = [shrunk for _, shrunk in stretch]
+            for start in range(0, len(frames), self._run_frames):
+                run = frames[start : start + self._run_frames]
+                found.append(_nothing_in(run) if is_unlit else self._find(run))
+        return found
 
     def _follow_levels(self, lit: list[Shrunk]) -> None:
         assert self._background
-        darkest = darkest_patch([shrunk.grey for shrunk in lit])
+        darkest = darkest_patch([shrunk.grey for shrunk in lit[::4]])
         forgotten = min((lit[-1].time - self._recent[-1].time) / BLACK_MEMORY_SECONDS, 1)
         self._darkest = min(darkest, self._darkest + forgotten * (darkest - self._darkest))
         levels = Levels.of(lit[0].grey, lit[0].chroma, self._darkest)
@@ -118,50 +121,54 @@ class Finder:
         for shrunk in (*self._recent, *lit):
             shrunk.level(self._levels)
 
-    def _find(self, run: list[Shrunk], dark: list[bool]) -> Iterator[Found]:
-        scenes = list(map(self._scene, run, dark))
-        regions = self._regions(scenes)
-        detections, crops = self._detect(scenes, regions)
-        if self._review and (successor := self._review(crops, list(chain(*detections)))):
+    def _find(self, run: list[Shrunk]) -> Found:
+        first, frames = len(self._recent), [*self._recent, *run]
+        self._recent = frames[-self._tick_frames :]
+        scenes = self._scenes(frames, first)
+        times = np.array([shrunk.time for shrunk in frames])
+        earlier = np.maximum(np.arange(len(frames)) - self._tick_frames, 0)
+        regions = self._tier1.regions(scenes, first)
+        if self._mask is not None:
+            regions = regions.take(self._mask[regions.spots.y, regions.spots.x])
+        changes = measure_change(regions, scenes.colour, scenes.colour, earlier[regions.spots.frame])
+        fresh, stand_ins = without_repeats(regions.spots, times[regions.spots.frame], changes)
+
+        def classify() -> tuple[np.ndarray, Detections]:
+            crops = crops_at(self._classifier.input, scenes, fresh)
+            judged = detect(self._classifier, fresh, crops)
+            resize_large_bees(self._classifier, scenes, judged)
+            found = judged.take(stand_ins)._replace(frame=regions.spots.frame - first, change=changes)
+            return crops, found.take(np.lexsort((-found.evidence, found.frame)))
+
+        crops, detections = classify()
+        if self._review and (successor := self._review(crops, detections)):
             self._classifier, self._review = successor, None
-            detections, crops = self._detect(scenes, regions)
-        for shrunk, skipped, found in zip(run, dark, detections, strict=True):
-            yield Found(shrunk.time, skipped, found, crops, shrunk)
+            crops, detections = classify()
+        luma = scenes.luma
 
-    def _scene(self, shrunk: Shrunk, dark: bool) -> _Scene:
-        background, earlier = shrunk.colour, shrunk
-        if self._background and not dark:
-            background = self._background.expect(shrunk.colour, shrunk.time, self._bees_in_view())
-            earlier = self._recent[0]
-            self._recent.append(shrunk)
-        return _Scene(shrunk, background, earlier)
+        def flow(frame: np.ndarray, places: np.ndarray) -> np.ndarray:
+            now, before = frame + first, earlier[frame + first]
+            ticks = np.maximum(abs(times[now] - times[before]) / TICK, 1e-3)
+            return abs(flow_between(luma, now, before, places)) / ticks / PIXELS_PER_BEE
 
-    def _regions(self, scenes: list[_Scene]) -> list[list[Region]]:
-        regions = self._tier1.regions([(scene.now.colour, scene.background) for scene in scenes])
-        if self._mask is None:
-            return regions
-        return [[region for region in found if self._mask[region.y, region.x]] for found in regions]
+        return Found(run, False, detections, crops, flow)
 
-    def _detect(
-        self, scenes: list[_Scene], regions: list[list[Region]]
-    ) -> tuple[list[list[Detection]], np.ndarray]:
-        """Classify a run of frames in one batch, and measure how far the possible bees moved."""
-        every = [(scene, region) for scene, found in zip(scenes, regions, strict=True) for region in found]
-        changes = measure_change(
-            [(scene.now.colour, scene.earlier.colour, region) for scene, region in every]
+    def _scenes(self, frames: list[Shrunk], first: int) -> Scenes:
+        """Those before `first` are only there to compare with."""
+        assert self._background
+        luma = np.array([shrunk.luma for shrunk in frames])
+        colour = np.empty((len(frames), *frames[0].grey.shape, 3), np.uint8)
+        for shrunk, its_luma, its_colour in zip(frames, luma, colour, strict=True):
+            shrunk.luma = its_luma  # so that it is held only once
+            self._levels.colour(shrunk.grey, shrunk.chroma, its_colour)
+        backgrounds, behind = self._background.expect(
+            colour[first:], frames[first].time, self._bees_in_view()
         )
-        spots = [Spot(scene.now, scene.background, x, y) for scene, (x, y, _) in every]
-        fresh, stand_ins = without_repeats(spots, changes)
-        crops = crops_at(self._classifier.input, fresh)
-        judged = detect(self._classifier, fresh, crops)
-        resize_large_bees(self._classifier, fresh, judged)
-        detections = (
-            Detection(seen.place, seen.length, seen.evidence, change, seen.crop)
-            for seen, change in zip(map(judged.__getitem__, stand_ins), changes, strict=True)
-        )
-        surest = attrgetter("evidence")
-        by_frame = [sorted(islice(detections, len(found)), key=surest, reverse=True) for found in regions]
-        if self._background:
-            frames = zip(scenes, by_frame, strict=True)
-            measure_flow([Pair(scene.now, scene.earlier, possible(found)) for scene, found in frames])
-        return by_frame, crops
+        return Scenes(frames, luma, colour, backgrounds, np.concatenate([[0] * first, behind]))
+
+
+def _nothing_in(run: list[Shrunk]) -> Found:
+    none = np.empty(0, np.intp)
+    return Found(
+        run, True, Detections._make([none] * len(Detections._fields)), none, lambda frames, _: frames
+    )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+_WARPS_FASTER = int(cv2.__version__.split(".")[0]) >= 5  # the same sums as resizing, in half the time
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:
@@ -44,7 +46,19 @@ def resize(plane: np.ndarray, size: tuple[int, int], sampling: int = 7) -> np.nd
     while plane.shape[1] > sampling * size[0] and plane.shape[0] > sampling * size[1]:
         height, width = plane.shape[0] // 2, plane.shape[1] // 2
         plane = cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    if _WARPS_FASTER and plane.shape[1] != 2 * size[0]:
+        across, down = plane.shape[1] / size[0], plane.shape[0] / size[1]
+        back = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]])
+        return cv2.warpAffine(
+            plane, back, size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+        )
     return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """Without the interpolation that makes numpy's slow."""
+    place = int(share * values.size)
+    return float(np.partition(values, place, axis=None)[place])
 
 
 def _stretch(zero: int, span: int, new_zero: int) -> np.ndarray:

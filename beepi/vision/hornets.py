@@ -16,7 +16,7 @@ import numpy as np
 from beepi.vision.detections import UNMEASURED_LENGTH
 from beepi.vision.frame import Frame
 from beepi.vision.hornet_crops import HORNET_EVIDENCE, Insect, hornet_evidence, insect_crops, portrait
-from beepi.vision.motions import HINDSIGHT_SECONDS, Judgement, a_tick_away
+from beepi.vision.motions import HINDSIGHT_SECONDS, Judged, Judgement, a_tick_away
 from beepi.vision.results import Direction
 from beepi.vision.shrink import PIXELS_PER_BEE, Shrunk
 from beepi.vision.tracks import Step, Track, velocity_between
@@ -34,9 +34,6 @@ BODY = 0.5  # of its length: what is found this near is a part of it
 SHARPER_EVIDENCE = 3.0  # a sharp picture convinces more than a slightly surer one
 BLURRING_SPEED = 0.15
 KEPT_SECONDS, KEPT_FRAMES = 0.2, 5
-
-
-Judged = tuple[Track, Step, Judgement]
 
 
 class _Part(NamedTuple):

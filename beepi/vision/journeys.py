@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from beepi.vision.joining import join
-from beepi.vision.tracks import TICK, End, Piece, Step, velocity_between
+from beepi.vision.joining import End, Piece, join
+from beepi.vision.motions import Judged
+from beepi.vision.tracks import TICK, Step, velocity_between
 
 # A track is cut where its bee was gone, or was unseen and turned up elsewhere: that may be two bees.
 GONE_SECONDS, UNSEEN_SECONDS, ELSEWHERE = 0.3, 0.14, 0.3
@@ -48,32 +49,34 @@ class Logbook:
         self._ids = count()
         self._open: dict[int, _OpenLeg] = {}
 
-    def follow(self, track: int, step: Step, is_bee: bool, fps: float) -> None:
-        leg, place = self._open.get(track), step.seen.place
-        if leg and _is_break(leg.latest, step):
-            self.close(track)
-            leg = None
-        if leg:
-            leg.latest = step
-        if not is_bee:
-            return
+    def follow(self, judged: Iterable[Judged], fps: float) -> None:
+        """One frame's steps."""
         span = 1 + max(round(TICK * fps), 1)
-        if leg is None:
-            leg = self._open[track] = _OpenLeg(step, [], deque(maxlen=span), [place] * 4)
-        leg.hits += 1
-        leg.evidence += step.seen.evidence
-        leg.closing.append(step)
-        if leg.hits <= span:
-            leg.opening.append(step)
-        outline = leg.outline
-        if place.real < outline[0].real:
-            outline[0] = place
-        elif place.real > outline[1].real:
-            outline[1] = place
-        if place.imag < outline[2].imag:
-            outline[2] = place
-        elif place.imag > outline[3].imag:
-            outline[3] = place
+        for track, step, judgement in judged:
+            leg, place = self._open.get(track.id), step.seen.place
+            if leg and step.time - leg.latest.time > UNSEEN_SECONDS and _is_break(leg.latest, step):
+                self.close(track.id)
+                leg = None
+            if leg:
+                leg.latest = step
+            if judgement.state == "rejected":
+                continue
+            if leg is None:
+                leg = self._open[track.id] = _OpenLeg(step, [], deque(maxlen=span), [place] * 4)
+            leg.hits += 1
+            leg.evidence += step.seen.evidence
+            leg.closing.append(step)
+            if leg.hits <= span:
+                leg.opening.append(step)
+            outline, x, y = leg.outline, place.real, place.imag
+            if x < outline[0].real:
+                outline[0] = place
+            elif x > outline[1].real:
+                outline[1] = place
+            if y < outline[2].imag:
+                outline[2] = place
+            elif y > outline[3].imag:
+                outline[3] = place
 
     def close(self, track: int) -> None:
         if leg := self._open.pop(track, None):
@@ -143,8 +146,7 @@ def _from(leg: Leg, since: float) -> Leg:
 
 
 def _is_break(before: Step, after: Step) -> bool:
-    is_elsewhere = abs(after.seen.place - before.seen.place) > ELSEWHERE
-    return after.time - before.time > (UNSEEN_SECONDS if is_elsewhere else GONE_SECONDS)
+    return after.time - before.time > GONE_SECONDS or abs(after.seen.place - before.seen.place) > ELSEWHERE
 
 
 def _end(step: Step, other: Step) -> End:

@@ -1,8 +1,8 @@
 """A second look, at half the scale, at what may be one end of a bee too large for a crop."""
 
 from beepi.classifiers import Classifier
-from beepi.vision.crops import Spot, crops_at
-from beepi.vision.detections import Detection, detect, possible
+from beepi.vision.crops import Scenes, Spots, crops_at
+from beepi.vision.detections import POSSIBLE_EVIDENCE, Detections, detect
 from beepi.vision.shrink import CELLS_PER_BEE
 
 SUSPECT_LENGTH = 1.35
@@ -10,20 +10,15 @@ LARGE_LENGTH = 2.0
 SURE_EVIDENCE = 1.0
 
 
-def resize_large_bees(classifier: Classifier, spots: list[Spot], detections: list[Detection]) -> None:
+def resize_large_bees(classifier: Classifier, scenes: Scenes, found: Detections) -> None:
     """Give the parts of a large bee its true place and length, so that they merge into one."""
-    if classifier.input.layout != "scene":
+    (parts,) = ((found.evidence > POSSIBLE_EVIDENCE) & (found.length > SUSPECT_LENGTH)).nonzero()
+    if not len(parts) or classifier.input.layout != "scene":
         return
-    suspects = [seen for seen in possible(detections) if seen.length > SUSPECT_LENGTH]
-    centres = [_centred(spots[seen.crop], seen) for seen in suspects]
-    wholes = detect(classifier, centres, crops_at(classifier.input, centres, zoom=2))
-    for part, centre, whole in zip(suspects, centres, wholes, strict=True):
-        if whole.evidence > SURE_EVIDENCE and 2 * whole.length > LARGE_LENGTH:
-            middle = complex(centre.x, centre.y) / CELLS_PER_BEE
-            part.place, part.length = middle + 2 * (whole.place - middle), 2 * whole.length
-
-
-def _centred(spot: Spot, seen: Detection) -> Spot:
-    height, width = spot.background.shape[:2]
-    x, y = int(seen.place.real * CELLS_PER_BEE), int(seen.place.imag * CELLS_PER_BEE)
-    return spot._replace(x=min(max(x, 0), width - 1), y=min(max(y, 0), height - 1))
+    cells, (height, width) = found.place[parts] * CELLS_PER_BEE, scenes.colour.shape[1:3]
+    x, y = cells.real.astype(int).clip(0, width - 1), cells.imag.astype(int).clip(0, height - 1)
+    centres = Spots(found.frame[parts], x, y)
+    wholes = detect(classifier, centres, crops_at(classifier.input, scenes, centres, zoom=2))
+    large = (wholes.evidence > SURE_EVIDENCE) & (2 * wholes.length > LARGE_LENGTH)
+    found.place[parts[large]] = (2 * wholes.place - (x + 1j * y) / CELLS_PER_BEE)[large]
+    found.length[parts[large]] = 2 * wholes.length[large]

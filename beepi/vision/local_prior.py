@@ -5,12 +5,11 @@ prior is silent: a lean either way would feed on the light, and so make the coun
 """
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from beepi.vision.detections import Detection
+from beepi.vision.detections import Detections
 
 SQUARE = 2.0  # bee lengths
 REACH = 1.5  # squares
@@ -30,21 +29,20 @@ class LocalPrior:
         self._seconds = np.zeros((int(size.imag / SQUARE) + 1, int(size.real / SQUARE) + 1, 2))
         self._fps = fps
 
-    def weigh(self, frames: Sequence[list[Detection]]) -> None:
+    def weigh(self, found: Detections, frames: int) -> None:
         """Shift the evidence of a run of frames' detections, in place."""
-        self._seconds *= math.exp(-len(frames) / self._fps / MEMORY_SECONDS)
-        detections = [detection for frame in frames for detection in frame]
-        if not detections:
+        self._seconds *= math.exp(-frames / self._fps / MEMORY_SECONDS)
+        if not len(evidence := found.evidence):
             return
-        squares = np.array([detection.place for detection in detections]) / SQUARE
-        evidence, change = np.array([(detection.evidence, detection.change) for detection in detections]).T
-        height, width = self._seconds.shape[:2]
-        where = squares.imag.astype(int).clip(0, height - 1), squares.real.astype(int).clip(0, width - 1)
-        sure, moved = 1 / (1 + np.exp(2 * (SURE_EVIDENCE - evidence))), change.clip(0, 1) / self._fps
-        bee_like = 1 / (1 + np.exp(2 * (BEE_LIKE_EVIDENCE - evidence)))
-        np.add.at(self._seconds, where, np.column_stack([sure * moved, bee_like * moved]))
-        bees, everything = (cv2.GaussianBlur(self._seconds, (0, 0), REACH)[where] + PRIOR_SECONDS).T
+        squares, (height, width) = found.place / SQUARE, self._seconds.shape[:2]
+        where = squares.imag.astype(int).clip(0, height - 1) * width + squares.real.astype(int).clip(
+            0, width - 1
+        )
+        moved, seconds = np.minimum(found.change, 1) / self._fps, self._seconds.reshape(-1, 2)
+        for kind, least in enumerate((SURE_EVIDENCE, BEE_LIKE_EVIDENCE)):
+            seconds[:, kind] += np.bincount(where, moved / (1 + np.exp(2 * (least - evidence))), len(seconds))
+        bees, everything = (
+            cv2.GaussianBlur(self._seconds, (0, 0), REACH).reshape(-1, 2)[where] + PRIOR_SECONDS
+        ).T
         against = np.log(RARE_SHARE * everything / bees).clip(0, MOST_AGAINST)
-        shifted = evidence - against * np.exp(-((evidence / DOUBT) ** 2) / 2)
-        for detection, weighed in zip(detections, shifted.tolist(), strict=True):
-            detection.evidence = weighed
+        evidence -= against * np.exp(-((evidence / DOUBT) ** 2) / 2)

@@ -82,9 +82,9 @@ def _densest(ends: np.ndarray) -> Opening:
     best, opening = -1.0, Opening(0, 1)
     for heading in np.exp(1j * np.pi * np.arange(ANGLES) / ANGLES):
         turned = np.sort(ends / heading)
-        offsets = np.unique((turned.imag / STEP).round()) * STEP
-        weights = _closeness(turned.imag - offsets[:, None])
-        upto = weights.cumsum(axis=1) - SPARSEST * len(ends) * turned.real
+        offsets = np.array(sorted(set((turned.imag / STEP).round().tolist()))) * STEP
+        weights = _closeness(np.subtract.outer(offsets, turned.imag, dtype=np.float32))
+        upto = weights.cumsum(axis=1) - (SPARSEST * len(ends) * turned.real).astype(np.float32)
         before = upto - weights
         worth = upto - np.minimum.accumulate(before, axis=1)
         row, last = np.unravel_index(worth.argmax(), worth.shape)
@@ -96,4 +96,4 @@ def _densest(ends: np.ndarray) -> Opening:
 
 
 def _closeness(distances: np.ndarray) -> np.ndarray:
-    return np.exp(-((distances / WIDTH) ** 2) / 2)
+    return np.exp(distances * distances * (-0.5 / WIDTH**2))

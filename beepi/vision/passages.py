@@ -11,10 +11,11 @@ import numpy as np
 
 from beepi.vision.assignment import assign
 from beepi.vision.entrance import EntranceEvidence
+from beepi.vision.joining import End
 from beepi.vision.journeys import Journey, Leg, chained, journeys, track_ids
 from beepi.vision.openings import HINT_ERROR, REACH, Opening, follow_hint
 from beepi.vision.results import Passage
-from beepi.vision.tracks import TICK, WALKING_SPEED, End
+from beepi.vision.tracks import TICK, WALKING_SPEED
 from beepi.vision.view import Entrance, View
 from beepi.vision.windows import Window
 
@@ -29,6 +30,7 @@ MANY_BEES = 20
 SETTLING_SECONDS = 5.0  # after a window, by when a bee that was lost in it has turned up, if it will
 LOITERING_SECONDS = 30.0  # before a window, in which a bee that only now leaves may have come out
 MEMORY_SECONDS = LOITERING_SECONDS + 10  # so that a journey whose start is forgotten does not seem new
+FIRST, LAST = 0, -1
 _FRACTIONS = np.linspace(0, 1, 9)
 
 
@@ -39,6 +41,17 @@ class _Tip(NamedTuple):
     track: int
     frame: int
     end: End
+
+
+class _Nearness(NamedTuple):
+    """How near the openings a leg is. The lists are by end."""
+
+    seen: list[float]
+    unseen: list[float]
+    """Had its bee gone on a little further."""
+    places: list[complex]
+    """Where it would then have been nearest."""
+    furthest: float
 
 
 @dataclass
@@ -85,7 +98,8 @@ class PassageFinder:
         openings = [self._opening(line) for line in lines]
         joined = journeys(legs)
         if openings:
-            joined = self._mended(self._parted(joined, openings), openings)
+            nearness = self._nearness(legs, openings)
+            joined = _mended(_parted(joined, nearness), nearness)
         counts.track_ids = track_ids(joined, legs)
         if too_slow:
             counts.no_passages_reason = f"bees cannot be followed at under {LOWEST_FPS} frames a second"
@@ -94,7 +108,7 @@ class PassageFinder:
         elif not lines:
             counts.no_passages_reason = "the mask hides the entrance"
         else:
-            found = [one for journey in joined for one in self._passages(journey, openings, counts.track_ids)]
+            found = [one for journey in joined for one in self._passages(journey, nearness, counts.track_ids)]
             if self._is_unused(openings, evidence, joined, found):
                 counts.no_passages_reason = "bees are moving, but none uses the entrance line"
             else:
@@ -107,6 +121,7 @@ class PassageFinder:
         pixels = (
             self._pixel(tip.end.place)
             for leg in legs
+            if leg.piece.hits > 1
             for tip in _tips([leg])
             if self.window.holds(tip.end.time) and not self._is_cut(tip)
             if abs(tip.end.velocity) < WALKING_SPEED and _has_travelled(leg, tip)
@@ -121,39 +136,18 @@ class PassageFinder:
         shift = (follow_hint(given, evidence.places(self.bee_length)).start - given.start) * self.bee_length
         return [hint.shifted(round(shift.real), round(shift.imag))]
 
-    def _parted(self, joined: list[Journey], openings: list[Opening]) -> list[Journey]:
-        """A bee that walks out of an opening is not the one that walked in."""
-
-        def walks_through(tip: _Tip) -> bool:
-            return abs(tip.end.velocity) < WALKING_SPEED and self._approach(tip, openings)[0] <= MOUTH
-
-        parts: list[Journey] = []
-        for journey in joined:
-            parts.append(journey[:1])
-            for before, leg in pairwise(journey):
-                if walks_through(_tips([before])[1]) and walks_through(_tips([leg])[0]):
-                    parts.append([])
-                parts[-1].append(leg)
-        return sorted(parts, key=lambda part: part[0].frames)
-
-    def _mended(self, joined: list[Journey], openings: list[Opening]) -> list[Journey]:
-        """Bees vanish only into openings. So one that is lost elsewhere is the one that turns up nearby."""
-
-        def is_outside(tip: _Tip) -> bool:
-            return self._approach(tip, openings)[0] > MOUTH
-
-        starts = [journey[0].piece.first.time for journey in joined]
-        rows: list[list[tuple[float, int]]] = [[] for _ in joined]
-        for row, journey in zip(rows, joined, strict=True):
-            lost = _tips(journey)[1]
-            for column in range(bisect(starts, lost.end.time), bisect(starts, lost.end.time + SOON)):
-                found = _tips(joined[column])[0]
-                apart = (
-                    abs(found.end.place - lost.end.place) / NEARBY + (found.end.time - lost.end.time) / SOON
-                )
-                if apart < 1 and is_outside(lost) and is_outside(found):
-                    row.append((1 - apart, column))
-        return chained(joined, assign(rows))
+    def _nearness(self, legs: list[Leg], openings: list[Opening]) -> dict[int, _Nearness]:
+        """By the id of each leg's piece."""
+        if not legs:
+            return {}
+        ends = np.array([(*leg.piece.first[1:], *leg.piece.last[1:]) for leg in legs]).reshape(-1, 2, 2, 1)
+        unseen = UNSEEN_FRAMES / (self.fps * TICK) * np.outer([-1, 1], _FRACTIONS)
+        paths = ends[:, :, 0] + ends[:, :, 1] * unseen
+        distances = _distances(paths, openings)
+        places = np.take_along_axis(paths, distances.argmin(axis=2)[..., None], axis=2)[..., 0]
+        furthest = _distances(np.array([leg.outline for leg in legs]), openings).max(axis=1)
+        columns = (part.tolist() for part in (distances[..., 0], distances.min(axis=2), places, furthest))
+        return {leg.piece.id: _Nearness(*row) for leg, *row in zip(legs, *columns, strict=True)}
 
     def _is_unused(
         self, openings: list[Opening], evidence: EntranceEvidence, joined: list[Journey], found: list[Passage]
@@ -168,27 +162,20 @@ class PassageFinder:
         movers = sum(_has_travelled(leg, _tips([leg])[0]) for leg in firsts)
         return not found and (movers >= MANY_BEES or bool((distances < REACH + HINT_ERROR).any()))
 
-    def _passages(self, journey: Journey, openings: list[Opening], ids: dict[int, int]) -> Iterator[Passage]:
+    def _passages(
+        self, journey: Journey, nearness: dict[int, _Nearness], ids: dict[int, int]
+    ) -> Iterator[Passage]:
         is_over = journey[-1].piece.last.time < self.window.start
         if is_over or sum(leg.piece.hits for leg in journey) < FEWEST_HITS:
             return
-        tips = [(tip, *self._approach(tip, openings)) for tip in _tips(journey) if not self._is_cut(tip)]
-        furthest = _distances(np.array([leg.outline for leg in journey]), openings).max()
-        for tip, distance, place in tips:
-            last_seen = _distances(np.array(tip.end.place), openings)
-            if (
-                distance < REACH
-                and furthest > last_seen + CLEAR
-                and self.ledger.claim(self.window, journey, tip)
-            ):
-                yield Passage(tip.frame, *self._pixel(place), tip.direction, ids.get(tip.track, tip.track))
-
-    def _approach(self, tip: _Tip, openings: list[Opening]) -> tuple[float, complex]:
-        """How near an opening the bee would have come unseen, and where."""
-        ticks = UNSEEN_FRAMES / (self.fps * TICK) * (1 if tip.direction == "in" else -1)
-        path = tip.end.place + tip.end.velocity * ticks * _FRACTIONS
-        distances = _distances(path, openings)
-        return float(distances.min()), complex(path[distances.argmin()])
+        furthest = max(nearness[leg.piece.id].furthest for leg in journey)
+        for end in (FIRST, LAST):
+            near = nearness[journey[end].piece.id]
+            if near.unseen[end] < REACH and furthest > near.seen[end] + CLEAR:
+                tip = _tips(journey)[end]
+                if not self._is_cut(tip) and self.ledger.claim(self.window, journey, tip):
+                    x, y = self._pixel(near.places[end])
+                    yield Passage(tip.frame, x, y, tip.direction, ids.get(tip.track, tip.track))
 
     def _is_cut(self, tip: _Tip) -> bool:
         return abs(tip.end.time - self.seconds[tip.direction == "in"]) < CUT_SECONDS
@@ -201,6 +188,40 @@ class PassageFinder:
     def _pixel(self, place: complex) -> tuple[float, float]:
         pixel, (width, height) = place * self.bee_length, self.size
         return min(max(pixel.real, 0.0), width - 1.0), min(max(pixel.imag, 0.0), height - 1.0)
+
+
+def _parted(joined: list[Journey], nearness: dict[int, _Nearness]) -> list[Journey]:
+    """A bee that walks out of an opening is not the one that walked in."""
+
+    def walks_through(leg: Leg, end: int) -> bool:
+        velocity = (leg.piece.first, leg.piece.last)[end].velocity
+        return abs(velocity) < WALKING_SPEED and nearness[leg.piece.id].unseen[end] <= MOUTH
+
+    parts: list[Journey] = []
+    for journey in joined:
+        parts.append(journey[:1])
+        for before, leg in pairwise(journey):
+            if walks_through(before, LAST) and walks_through(leg, FIRST):
+                parts.append([])
+            parts[-1].append(leg)
+    return sorted(parts, key=lambda part: part[0].frames)
+
+
+def _mended(joined: list[Journey], nearness: dict[int, _Nearness]) -> list[Journey]:
+    """Bees vanish only into openings. So one that is lost elsewhere is the one that turns up nearby."""
+
+    def outside(end: int) -> list[int]:
+        return [i for i, journey in enumerate(joined) if nearness[journey[end].piece.id].unseen[end] > MOUTH]
+
+    found = [(*joined[column][FIRST].piece.first[:2], column) for column in outside(FIRST)]
+    starts = [time for time, _, _ in found]
+    rows: list[list[tuple[float, int]]] = [[] for _ in joined]
+    for row in outside(LAST):
+        lost_at, lost, _ = joined[row][LAST].piece.last
+        for time, place, column in found[bisect(starts, lost_at) : bisect(starts, lost_at + SOON)]:
+            if (apart := abs(place - lost) / NEARBY + (time - lost_at) / SOON) < 1:
+                rows[row].append((1 - apart, column))
+    return chained(joined, assign(rows))
 
 
 def _tips(journey: Journey) -> tuple[_Tip, _Tip]:

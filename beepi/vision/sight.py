@@ -1,6 +1,7 @@
 """Whether the camera saw the hive: the one judgement of dark and blind footage."""
 
 import math
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from beepi.vision.frame import LUMA_TO_FULL_RANGE, Frame, resize
+from beepi.vision.frame import LUMA_TO_FULL_RANGE, Frame, quantile, resize
 
 Cause = Literal["dark", "covered", "white", "misted", "frozen"]
 EXPLANATIONS: dict[Cause, tuple[str, str]] = {
@@ -67,11 +68,11 @@ def measure_detail(picture: np.ndarray, other: np.ndarray | None = None) -> Deta
         return np.abs(_middle(_middle(inner - outer).T))
 
     levels = picture.astype(np.float32)
-    fine = _quantile(band(levels, 0.8), 0.99)
-    coarse = _quantile(band(_halved(levels), 1.6), 0.99)
+    fine = quantile(band(levels, 0.8), 0.99)
+    coarse = quantile(band(_halved(levels), 1.6), 0.99)
     noise = 0.0
     if other is not None and fine < 2 * MOST_NOISE:
-        noise = 2.7 * _quantile(band(levels - other, 0.8), 0.5)  # a difference's median to one's top 1%
+        noise = 2.7 * quantile(band(levels - other, 0.8), 0.5)  # a difference's median to one's top 1%
     # What moves passes for noise too. So err high to find a blank picture, and low to find a blurred one.
     high, low = (math.sqrt(max(fine**2 - min(by * noise, MOST_NOISE) ** 2, 0)) for by in (1.2, 0.7))
     return Detail(high, low / max(coarse, 1e-3))
@@ -109,18 +110,20 @@ class Sight:
         self._side = int(np.clip(PIXELS_PER_BEE / (bee_length or 1), *SIDES))
         self._earlier = earlier
         self._glances: list[_Glance] = []
+        self._times: list[float] = []
         self._sample: np.ndarray | None = None
         self._picture: np.ndarray | None = None
 
     def add(self, frame: Frame) -> None:
         if not self._glances or frame.time >= self._glances[-1].time + GLANCE_SECONDS:
             self._glances.append(self._glance(frame))
+            self._times.append(frame.time)
         self._glances[-1].frames += 1
 
     def note_bee(self, time: float, evidence: float, length: float = 1) -> None:
         """The counter saw one move. Where bees are made out the picture is usable, however it looks."""
         if evidence > SURE_EVIDENCE and length < SMEARED_LENGTH:
-            next((one for one in reversed(self._glances) if one.time <= time), self._glances[0]).bees += 1
+            self._glances[bisect(self._times, time, 1) - 1].bees += 1
 
     def lost_frames(self) -> Counter[Cause]:
         """How many frames so far showed nothing, by cause, besides those that `is_dark` knows."""
@@ -170,7 +173,7 @@ class Sight:
         other, self._picture = self._picture, picture
         if self._is_clear(picture, other if other is not None and other.shape == picture.shape else None):
             return None
-        level = _quantile(picture, 0.5)
+        level = quantile(picture, 0.5)
         if level < DIM_LEVEL:  # at nightfall a camera's gain lifts the black, and smears what is left
             return "dark"
         if level > WHITE_LEVEL:
@@ -231,8 +234,3 @@ def _middle(picture: np.ndarray) -> np.ndarray:
 
 def _halved(picture: np.ndarray) -> np.ndarray:
     return resize(picture, (max(1, picture.shape[1] // 2), max(1, picture.shape[0] // 2)))
-
-
-def _quantile(values: np.ndarray, share: float) -> float:
-    place = int(share * values.size)
-    return float(np.partition(values, place, axis=None)[place])

@@ -1,6 +1,5 @@
 """Tier 1: which regions of a frame are worth showing to the classifier."""
 
-from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -8,9 +7,9 @@ import cv2
 import numpy as np
 
 from beepi.errors import UsageError
-from beepi.vision.crops import windows
-from beepi.vision.frame import Frame
-from beepi.vision.shrink import CELLS_PER_BEE, Shrinker
+from beepi.vision.crops import Scenes, Spots, tall, windows
+from beepi.vision.frame import Frame, quantile
+from beepi.vision.shrink import CELLS_PER_BEE, Shrinker, Shrunk
 
 TIER1_NAMES = ("fast", "mog", "mog2", "knn")
 
@@ -27,22 +26,21 @@ _WEIGHTS = np.outer(_BLUR, _BLUR).ravel()
 _GAP = len(_SHOULDER_WINDOW) // 2  # empty rows, so that frames stacked in one picture do not see each other
 
 
-Scene = tuple[np.ndarray, np.ndarray]
-"""A frame's colour picture, and its background."""
+class Regions(NamedTuple):
+    spots: Spots
+    strength: np.ndarray
+    """How much each one's cell differs from the background, in grey levels."""
 
-
-class Region(NamedTuple):
-    x: int
-    y: int
-    strength: float
-    """How much its cell differs from the background, in grey levels."""
+    def take(self, chosen: np.ndarray) -> "Regions":
+        return Regions(self.spots.take(chosen), self.strength[chosen])
 
 
 class Tier1(Protocol):
     def glance(self, frame: Frame) -> None:
-        """See a source frame while it is at hand; `regions` gets it later, in order."""
+        """See a source frame while it is at hand; `regions` gets it later."""
 
-    def regions(self, frames: Sequence[Scene]) -> list[list[Region]]: ...
+    def regions(self, scenes: Scenes, first: int = 0) -> Regions:
+        """Of the frames from `first` on, in their order."""
 
 
 class FastTier1:
@@ -51,66 +49,71 @@ class FastTier1:
     def glance(self, frame: Frame) -> None:
         pass
 
-    def regions(self, frames: Sequence[Scene]) -> list[list[Region]]:
-        found: list[list[Region]] = []
-        height, width = (-(-side // 2) for side in frames[0][0].shape[:2])
-        coarse = np.zeros((len(frames), height + _GAP, width), np.float32)
-        near_peak = np.zeros(coarse.shape, np.uint8)
-        for index, (colour, background) in enumerate(frames):
-            strength = cv2.sepFilter2D(_difference(colour, background), cv2.CV_32F, _BLUR, _BLUR)
-            if not index:  # most of a picture is at rest, and differs by its noise alone
-                least = LEAST_LEVELS + float(np.median(strength[::4, ::4]))
-            y, x, heights = _peaks(strength, least)
-            strong = heights > least + CONTRAST * background[y, x, 1]
-            found.append(list(map(Region, *(column[strong].tolist() for column in (x, y, heights)))))
-            if found[-1]:
-                coarse[index, :height] = strength[::2, ::2]
-            for peak in found[-1]:
-                near_peak[index, peak.y // 2, peak.x // 2] = 1
-        if any(found):
-            shoulders = _shoulders(coarse.reshape(-1, width), near_peak.reshape(-1, width), least)
-            for row, column, level in zip(*(part.tolist() for part in shoulders), strict=True):
-                index, row = divmod(row, height + _GAP)
-                brightness = frames[index][1].item(2 * row, 2 * column, 1)
-                if level > SHOULDER_STRENGTH * (least + CONTRAST * brightness):
-                    found[index].append(Region(2 * column, 2 * row, level))
-        return found
+    def regions(self, scenes: Scenes, first: int = 0) -> Regions:
+        frames, height, width, _ = scenes.colour.shape
+        coarse = np.zeros((frames, -(-height // 2) + _GAP, -(-width // 2)), np.float32)
+        places, heights, least = [], [], 0.0
+        for index, behind in enumerate(scenes.behind.tolist()[first:], first):
+            difference = _difference(scenes.colour[index], scenes.backgrounds[behind])
+            strength = cv2.sepFilter2D(difference, cv2.CV_32F, _BLUR, _BLUR)
+            # Most of a picture is at rest, and differs by its noise alone.
+            least = least or LEAST_LEVELS + quantile(strength[::4, ::4], 0.5)
+            places.append(_peaks(strength, least))
+            heights.append(strength.take(places[-1]))
+            coarse[index, :-_GAP] = strength[::2, ::2]
+
+        def strong(regions: Regions, factor: float) -> Regions:
+            frame, x, y = regions.spots
+            brightness = scenes.backgrounds[scenes.behind[frame], y, x, 1]
+            return regions.take(regions.strength > factor * (least + CONTRAST * brightness))
+
+        y, x = divmod(np.concatenate(places), width)
+        frame = np.arange(first, frames).repeat(list(map(len, places)))
+        peaks = strong(Regions(Spots(frame, x, y), np.concatenate(heights)), 1)
+        if not len(peaks.strength):
+            return peaks
+        shoulders = strong(_shoulders(coarse, peaks.spots, SHOULDER_STRENGTH * least), SHOULDER_STRENGTH)
+        spots = Spots(*np.concatenate([peaks.spots, shoulders.spots], axis=1))
+        both = Regions(spots, np.concatenate([peaks.strength, shoulders.strength]))
+        return both.take(spots.frame.argsort(kind="stable"))
 
 
-def cells_that_differ(colour: np.ndarray, background: np.ndarray) -> np.ndarray:
+def cells_that_differ(shrunk: Shrunk, background: np.ndarray) -> np.ndarray:
     """The fast tier's regions in one frame, as (x, y) rows."""
-    return np.array([region[:2] for region in FastTier1().regions([(colour, background)])[0]], int).reshape(
-        -1, 2
-    )
+    return np.column_stack(FastTier1().regions(Scenes.of_one(shrunk, background)).spots[1:])
 
 
-def measure_change(regions: Sequence[tuple[np.ndarray, np.ndarray, Region]]) -> list[float]:
-    """How much two pictures differ at each region, over its strength."""
-    if not regions:
-        return []
-    now = windows([(colour, x, y) for colour, _, (x, y, _) in regions], len(_BLUR))
-    before = windows([(earlier, x, y) for _, earlier, (x, y, _) in regions], len(_BLUR))
+def measure_change(
+    regions: Regions, colour: np.ndarray, others: np.ndarray, frames: np.ndarray
+) -> np.ndarray:
+    """How much each region differs in its one of the `frames` of `others`, over its strength."""
+    spots, strength = regions
+    if not len(strength):
+        return strength
     # One long row, since OpenCV is slow on many short ones.
-    difference = _difference(now.reshape(1, -1, 3), before.reshape(1, -1, 3)).reshape(len(regions), -1)
-    return (difference @ _WEIGHTS / [region.strength for _, _, region in regions]).tolist()
+    now = windows(colour, spots, len(_BLUR)).reshape(1, -1, 3)
+    before = windows(others, spots._replace(frame=frames), len(_BLUR)).reshape(1, -1, 3)
+    return _difference(now, before).reshape(len(strength), -1) @ _WEIGHTS / strength
 
 
-def _peaks(strength: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Their rows, columns and heights."""
+def _peaks(strength: np.ndarray, least: float) -> np.ndarray:
+    """Their places in the flattened picture."""
     is_peak = strength == cv2.dilate(strength, _PEAK_WINDOW)
     is_peak &= strength > least
-    places = is_peak.ravel().nonzero()[0]
-    y, x = divmod(places, strength.shape[1])
-    return y, x, strength.ravel()[places]
+    return is_peak.ravel().nonzero()[0]
 
 
-def _shoulders(
-    coarse: np.ndarray, peaks: np.ndarray, least: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _shoulders(coarse: np.ndarray, peaks: Spots, least: float) -> Regions:
     """Bees that touch make one blob with one peak, so look also at its strong parts away from the peak."""
-    high = coarse > SHOULDER_HEIGHT * cv2.dilate(coarse, _SHOULDER_WINDOW)
-    coarse *= high > cv2.dilate(peaks, _PEAK_REACH).view(bool)
-    return _peaks(coarse, SHOULDER_STRENGTH * least)
+    near_peak = np.zeros(coarse.shape, np.uint8)
+    near_peak[peaks.frame, peaks.y // 2, peaks.x // 2] = 1
+    picture = tall(coarse)
+    lowest: np.ndarray = cv2.dilate(picture, _SHOULDER_WINDOW)
+    lowest *= SHOULDER_HEIGHT
+    picture *= (picture > lowest) > cv2.dilate(tall(near_peak), _PEAK_REACH).view(bool)
+    places = _peaks(picture, least)
+    frame, y, x = np.unravel_index(places, coarse.shape)
+    return Regions(Spots(frame, 2 * x, 2 * y), picture.take(places))
 
 
 def _difference(colour: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -127,7 +130,8 @@ class PublishedTier1:
     def __init__(self, name: str, shrinker: Shrinker) -> None:
         self._subtractor = new_subtractor(name)
         self._shrinker = shrinker
-        self._waiting: deque[np.ndarray] = deque()
+        self._waiting: dict[float, np.ndarray] = {}
+        """By time."""
         self._started = False
 
     def glance(self, frame: Frame) -> None:
@@ -137,7 +141,7 @@ class PublishedTier1:
         smallest, largest = (radius * min(frame.size) / 1080 for radius in self.RADII_AT_1080P)
         centres = np.array([centre for centre, radius in circles if smallest <= radius <= largest])
         cells = centres.reshape(-1, 2) * self._shrinker.cells / frame.size
-        self._waiting.append(self._merged(cells).astype(np.intp))
+        self._waiting[frame.time] = self._merged(cells).astype(np.intp)
 
     def _merged(self, cells: np.ndarray) -> np.ndarray:
         side = self.CROP_BEES * CELLS_PER_BEE
@@ -145,8 +149,11 @@ class PublishedTier1:
         over_union = self.MERGE_OVERLAP / (2 - self.MERGE_OVERLAP)
         return cells[np.array(cv2.dnn.NMSBoxes(boxes, [1.0] * len(boxes), 0, over_union), np.intp)]
 
-    def regions(self, frames: Sequence[Scene]) -> list[list[Region]]:
-        return [[Region(x, y, 1.0) for x, y in self._waiting.popleft().tolist()] for _ in frames]
+    def regions(self, scenes: Scenes, first: int = 0) -> Regions:
+        cells = [self._waiting[shrunk.time] for shrunk in scenes.frames[first:]]
+        self._waiting = {time: one for time, one in self._waiting.items() if time > scenes.frames[-1].time}
+        frame = np.arange(first, len(scenes.frames)).repeat(list(map(len, cells)))
+        return Regions(Spots(frame, *np.concatenate(cells).T), np.ones(len(frame)))
 
 
 def check_tier1(name: str) -> None:

@@ -5,12 +5,10 @@ This runs for every bee in every frame, so it keeps to plain numbers and few cal
 """
 
 from bisect import bisect
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from math import expm1, log, log1p, sqrt
-from typing import NamedTuple
 
 from beepi.vision.assignment import Options, assign
 from beepi.vision.detections import Detection
@@ -18,8 +16,6 @@ from beepi.vision.detections import Detection
 TICK = 1 / 24
 """Speeds are in bee lengths per tick, whatever the frame rate."""
 
-MEMORY_SECONDS = 0.55  # enough to look both ways from a step that is being judged
-OPENING_SECONDS = 0.07  # over which the velocity that a track starts with is measured
 WALKING_SPEED = 0.3
 COASTING = 20.0  # the ticks in which a velocity is half forgotten
 # Variances, in bee lengths and ticks.
@@ -57,53 +53,24 @@ def velocity_between(start: Step, end: Step) -> complex:
     return 0j if start is end else (end.seen.place - start.seen.place) * TICK / (end.time - start.time)
 
 
-class End(NamedTuple):
-    time: float
-    place: complex
-    velocity: complex
-
-
-class Piece(NamedTuple):
-    """All that is needed of an ended track, to join it to others."""
-
-    id: int
-    first: End
-    last: End
-    hits: int
-    evidence: float
-
-
 Estimate = tuple[complex, complex, float, float, float]
 """A place and a velocity; the variance of the place, their covariance, and the variance of the velocity."""
 
 
 class Track:
-    __slots__ = (
-        "_estimate",
-        "_first",
-        "_opening_ends",
-        "evidence",
-        "gait",
-        "hits",
-        "id",
-        "noise",
-        "steps",
-        "time",
-    )
+    __slots__ = ("_estimate", "evidence", "gait", "hits", "id", "noise", "steps", "sums", "time", "times")
 
     def __init__(self, id: int, step: Step) -> None:
         seen = step.seen
         self.id, self.time, self.hits, self.gait = id, step.time, 1, FLIGHT
-        self.steps = deque([step])
-        """Only the latest, MEMORY_SECONDS of those before it, and one more."""
+        self.steps, self.times = [step], [step.time]
+        """Only the latest: see `Tracker.forget`."""
+        self.sums = [0.0, seen.evidence]
+        """Of the evidence before each step, and of all."""
         self.evidence = seen.evidence
         """A running mean."""
         self.noise = PLACE_NOISE * max(seen.length, 1.0) ** 2
-        self._first, self._opening_ends = End(step.time, seen.place, 0j), step.time + OPENING_SECONDS
         self._estimate: Estimate = seen.place, 0j, self.noise, 0.0, UNKNOWN_SPEED
-
-    def piece(self) -> Piece:
-        return Piece(self.id, self._first, End(self.time, *self._estimate[:2]), self.hits, self.evidence)
 
     def forecast(self, time: float) -> Estimate:
         place, velocity, doubt, shared, speed_doubt = self._estimate
@@ -117,7 +84,7 @@ class Track:
 
     def extend(self, step: Step, forecast: Estimate) -> None:
         place, velocity, doubt, shared, speed_doubt = forecast
-        seen, steps, noise = step.seen, self.steps, self.noise
+        seen, noise = step.seen, self.noise
         miss, spread = seen.place - place, doubt + noise
         follow, steer = doubt / spread, shared / spread
         velocity += miss * steer
@@ -131,12 +98,9 @@ class Track:
         self.hits = hits = self.hits + 1
         self.evidence += (seen.evidence - self.evidence) / (hits if hits < 8 else 8)
         self.gait = WALK if hits > 2 and abs(velocity) < WALKING_SPEED else FLIGHT
-        if self.time < self._opening_ends:
-            self._first = End(self._first.time, self._first.place, velocity)
-        # Forget first: after dropped frames, steps from long before this one are still to be judged.
-        while len(steps) > 1 and steps[1].time < self.time - MEMORY_SECONDS:
-            steps.popleft()
-        steps.append(step)
+        self.steps.append(step)
+        self.times.append(step.time)
+        self.sums.append(self.sums[-1] + seen.evidence)
         self.time = step.time
 
 
@@ -145,6 +109,8 @@ class Tracker:
         self.tracks: list[Track] = []
         self._ids = count()
         self._time = 0.0
+        self._latest: dict[complex, Track] = {}
+        """The tracks of the last frame, by their places in it."""
 
     def walkers(self) -> Iterator[complex]:
         """Where the bees on foot were last seen."""
@@ -152,34 +118,41 @@ class Tracker:
             track.steps[-1].seen.place for track in self.tracks if track.gait is WALK and track.evidence > 0
         )
 
-    def retire(self) -> list[Track]:
-        """Remove and return the tracks that have been out of sight for too long."""
-        live: list[Track] = []
-        ended: list[Track] = []
+    def forget(self, before: float) -> None:
+        """The steps before that time, but for each track's last of them."""
         for track in self.tracks:
-            (ended if self._time - track.time > track.gait.patience else live).append(track)
-        self.tracks = live
-        return ended
+            past = bisect(track.times, before, 1) - 1
+            del track.steps[:past], track.times[:past], track.sums[:past]
 
-    def link(self, frame: int, time: float, detections: list[Detection]) -> list[tuple[Track, Step]]:
-        tracks = self.tracks
-        forecasts = [track.forecast(time) for track in tracks] if detections else []
-        owners = assign(self._odds(forecasts, detections)) if forecasts else {}
-        self._time = time
-        linked = []
-        for column, seen in enumerate(detections):
+    def link(
+        self, frame: int, time: float, detections: list[Detection]
+    ) -> tuple[list[tuple[Track, Step]], list[Track]]:
+        """Also removes and returns the tracks that have now been out of sight for too long."""
+        # A verdict that was used again has the very same place, which settles whose it is.
+        owners = [self._latest.get(seen.place) for seen in detections]
+        unsettled = [column for column, track in enumerate(owners) if not track]
+        forecasts: dict[Track, Estimate] = {}
+        if unsettled:
+            resting = set(owners)
+            forecasts = {track: track.forecast(time) for track in self.tracks if track not in resting}
+            rows = list(forecasts)
+            for column, row in assign(self._odds(forecasts, [detections[i] for i in unsettled])).items():
+                owners[unsettled[column]] = rows[row]
+        self._time, self._latest = time, {}
+        tracks, linked = self.tracks, []
+        for track, seen in zip(owners, detections, strict=True):
             step = Step(frame, time, seen)
-            if column in owners:
-                row = owners[column]
-                track = tracks[row]
-                track.extend(step, forecasts[row])
+            if track and track.time < time:
+                track.extend(step, forecasts.get(track) or track.forecast(time))
             else:
-                track = Track(next(self._ids), step)
-                tracks.append(track)
+                tracks.append(track := Track(next(self._ids), step))
+            self._latest[seen.place] = track
             linked.append((track, step))
-        return linked
+        if ended := [track for track in tracks if time - track.time > track.gait.patience]:
+            self.tracks = [track for track in tracks if time - track.time <= track.gait.patience]
+        return linked, ended
 
-    def _odds(self, forecasts: list[Estimate], detections: list[Detection]) -> list[Options]:
+    def _odds(self, forecasts: dict[Track, Estimate], detections: list[Detection]) -> list[Options]:
         """For each track, the log-odds that each detection in reach is its bee and not a new one.
 
         Unlike evidence counts against it, so that a bee does not swap with its shadow.
@@ -189,7 +162,7 @@ class Tracker:
         order = sorted(range(len(detections)), key=across.__getitem__)
         across.sort()
         rows: list[Options] = []
-        for track, (expected, _, doubt, _, _) in zip(self.tracks, forecasts, strict=True):
+        for track, (expected, _, doubt, _, _) in forecasts.items():
             gait, spread = track.gait, doubt + track.noise
             best = gait.odds - log(spread) - NEW_COST / track.hits
             if track.time < self._time:

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from support.scenes import as_columns
 
 from beepi.classifiers import Verdicts
 from beepi.counting.spot_check import SpotCheck
@@ -19,7 +20,8 @@ def checked(runs, change=1):
     check = SpotCheck(SimpleNamespace(name="", sha256="", input=None, classes=("bee",), classify=read_off))
     surplus = 0
     for cheaper, best in runs:
-        if check(best, [Detection(0j, 1, evidence, change, crop) for crop, evidence in enumerate(cheaper)]):
+        found = [Detection(0j, 1, evidence, change, crop) for crop, evidence in enumerate(cheaper)]
+        if check(best, as_columns(found)):
             break
         surplus += (cheaper > 0).sum() - (best > 0).sum()
     return check, surplus

@@ -10,7 +10,7 @@ from beepi.sources.simulated import BEE_LENGTH
 from beepi.sources.simulated.painting import paint_bee, paint_board, paint_shadow
 from beepi.sources.simulated.routes import Pose
 from beepi.vision.counter import Counter
-from beepi.vision.detections import Detection
+from beepi.vision.detections import Detection, Detections
 from beepi.vision.finder import Found
 from beepi.vision.frame import Frame
 from beepi.vision.shrink import Shrinker
@@ -64,6 +64,13 @@ def walk(*stops, speed=0.15):
     return places
 
 
+def as_columns(detections, frames=None):
+    """All in one frame, unless each one's is given."""
+    kinds = {"place": complex, "length": float, "evidence": float, "change": float, "crop": int}
+    columns = (np.array([getattr(seen, name) for seen in detections], kind) for name, kind in kinds.items())
+    return Detections(np.array(frames or [0] * len(detections), int), *columns)
+
+
 def count_scripted(*routes, ticks=None, fps=24, **view):
     """Count with a finder that sees each route's bee at its place, and nothing at None or past its end.
 
@@ -78,7 +85,7 @@ def count_scripted(*routes, ticks=None, fps=24, **view):
             index = round(frame.time * fps)
             seen = [route[index] for route in routes if index < len(route) and route[index] is not None]
             found = [one if isinstance(one, Detection) else Detection(one, 1, 5, 1) for one in seen]
-            return [Found(frame.time, False, found, None, self.shrinker(frame))]
+            return [Found([self.shrinker(frame)], False, as_columns(found), None, lambda slots, _: 0 * slots)]
 
         def flush(self):
             return []

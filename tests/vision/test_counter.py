@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from support.clips import noise
 from support.models import constant_model
-from support.scenes import count, filmed, painted, shipped
+from support.scenes import as_columns, count, filmed, painted, shipped
 
 from beepi.classifiers import InputSpec
 from beepi.classifiers.onnx_model import OnnxClassifier
@@ -146,9 +146,10 @@ def test_noise_at_dusk_gives_no_motions():
 
 def test_the_prior_settles_a_doubt_and_never_overrules_good_evidence():
     leaves = [Detection(complex(x % 10, x // 10), 1, -4) for x in range(100)]
-    doubtful, good = Detection(5 + 5j, 1, 0.5), Detection(4 + 4j, 1, 2.5)
-    LocalPrior(10 + 10j, 24).weigh([leaves] * 11 + [[doubtful, good]])
-    assert doubtful.evidence < 0 and good.evidence > 1
+    found = as_columns([*leaves * 11, Detection(5 + 5j, 1, 0.5), Detection(4 + 4j, 1, 2.5)])
+    LocalPrior(10 + 10j, 24).weigh(found, 12)
+    doubtful, good = found.evidence[-2:]
+    assert doubtful < 0 and good > 1
 
 
 def test_dropped_frames_do_not_read_as_a_fast_bee():
@@ -166,8 +167,8 @@ def test_timestamps_that_stand_still_count_like_regular_ones():
 
 def test_the_finder_alone_bears_a_repeated_timestamp():
     frames = [Frame.from_bgr(image, index // 2 / 12) for index, image in enumerate(walker(24))]
-    found = list(Finder(shipped(), View(40), (640, 480), 24).find_in(frames))
-    assert [bool(frame.detections) for frame in found] == [True] * 24
+    runs = Finder(shipped(), View(40), (640, 480), 24).find_in(frames)
+    assert [bool(seen) for run in runs for seen in run.detections.by_frame(len(run.frames))] == [True] * 24
 
 
 def test_moving_bees_do_not_depend_on_the_frame_rate():

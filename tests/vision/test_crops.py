@@ -7,7 +7,7 @@ from support.clips import flat, noise
 from beepi.classifiers import InputSpec
 from beepi.training.pictures import decode_image
 from beepi.vision.crop_files import embedded_crop, encode_crop
-from beepi.vision.crops import cut_crops, scene_pictures
+from beepi.vision.crops import Spots, cut_crops, scene_pictures, windows
 from beepi.vision.frame import Frame
 from beepi.vision.shrink import Shrinker
 
@@ -40,6 +40,16 @@ def test_a_scene_crop_holds_the_pixels_around_its_cell(x, y):
         crop[4:].transpose(1, 2, 0), np.dstack([small.colour[window], behind.colour[window]])
     )
     assert np.abs(Frame.from_bgr(scene_pictures(crop)[0]).y.astype(int) - luma).mean() < 1
+
+
+@given(st.tuples(st.integers(1, 20), st.integers(1, 20)), st.sampled_from([(), (3,)]), st.integers(1, 16))
+def test_windows_are_cut_as_from_a_picture_whose_edges_are_drawn_out(size, channels, side):
+    random = np.random.default_rng(side)
+    stack = random.integers(0, 256, (3, *size, *channels), np.uint8)
+    spots = Spots(*random.integers(0, (3, size[1] + 1, size[0] + 1), (9, 3)).T)
+    wide = np.pad(stack, [(0, 0), *[(side // 2, side)] * 2, *[(0, 0)] * len(channels)], "edge")
+    expected = [wide[frame, y : y + side, x : x + side] for frame, x, y in zip(*spots, strict=True)]
+    assert np.array_equal(windows(stack, spots, side), expected)
 
 
 def test_an_rgb_crop_has_red_first():

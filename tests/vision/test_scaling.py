@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 from hypothesis import given
 from hypothesis import strategies as st
-from support.scenes import count_scripted, filmed, painted, shipped, walk
+from support.scenes import as_columns, count_scripted, filmed, painted, shipped, walk
 
 from beepi.sources.simulated import BEE_LENGTH, ENTRANCE
 from beepi.vision.counter import Counter
@@ -53,16 +53,18 @@ def test_a_late_frame_costs_as_much_as_an_early_one():
     assert lines_per_sighting(2, seconds=20) < 1.1 * lines_per_sighting(2, seconds=4)
 
 
-@given(st.lists(DETECTIONS, max_size=20))
-def test_comparing_only_neighbours_merges_like_comparing_every_pair(detections):
-    kept = []
-    for seen in deepcopy(detections):
+@given(st.lists(st.tuples(st.integers(0, 2), DETECTIONS), max_size=20))
+def test_comparing_only_neighbours_merges_like_comparing_every_pair(found):
+    frames = [[], [], []]
+    for frame, seen in deepcopy(found):
+        kept = frames[frame]
         under = [k for k in kept if abs(seen.place - k.place) < SAME_BEE * max(k.length, seen.length)]
         if under:
             under[0].change = max(under[0].change, seen.change)
         else:
             kept.append(seen)
-    assert one_per_bee(detections) == kept
+    columns = as_columns([seen for _, seen in found], [frame for frame, _ in found])
+    assert one_per_bee(columns).by_frame(3) == frames
 
 
 def test_the_counter_holds_no_more_late_in_a_clip_than_early():

@@ -11,14 +11,16 @@ from hypothesis import strategies as st
 from beepi.vision.assignment import assign
 from beepi.vision.detections import Detection
 from beepi.vision.joining import join
+from beepi.vision.journeys import Logbook, journeys, track_ids
+from beepi.vision.motions import Judgement
 from beepi.vision.tracks import Tracker
 
 RATES = [10, 25, 90]
 
 
 def follow(*bees, fps=25, seconds=2.0, evidence=None, noise=0.03):
-    """Each bee is its place at a time, or None while unseen. Gives each one's track ids, and the pieces."""
-    random, tracker, pieces = np.random.default_rng(0), Tracker(), []
+    """Each bee is its place at a time, or None while unseen. Gives each one's track ids, and the legs."""
+    random, tracker, logbook = np.random.default_rng(0), Tracker(), Logbook()
     ids = [[] for _ in bees]
     for frame in range(round(seconds * fps)):
         places = [bee(frame / fps) for bee in bees]
@@ -29,14 +31,19 @@ def follow(*bees, fps=25, seconds=2.0, evidence=None, noise=0.03):
             )
             for index in seen
         ]
-        for index, (track, _) in zip(seen, tracker.link(frame, frame / fps, detections), strict=True):
+        linked, _ = tracker.link(frame, frame / fps, detections)
+        logbook.follow([(track, step, Judgement("moving", 3)) for track, step in linked], fps)
+        for index, (track, _) in zip(seen, linked, strict=True):
             ids[index].append(track.id)
-        pieces += [track.piece() for track in tracker.retire()]
-    return ids, pieces + [track.piece() for track in tracker.tracks]
+    return ids, logbook.legs()
 
 
-def one_each(ids, pieces=None):
-    bees = join(pieces) if pieces else {}
+def joined_ids(legs):
+    return track_ids(journeys(legs), legs)
+
+
+def one_each(ids, legs=None):
+    bees = joined_ids(legs) if legs else {}
     names = [{bees.get(track, track) for track in tracks} for tracks in ids]
     return all(len(name) == 1 for name in names) and len(set.union(*names)) == len(ids)
 
@@ -89,12 +96,10 @@ def test_a_bee_does_not_swap_with_its_shadow_where_they_meet():
 @pytest.mark.parametrize(("speed", "gap"), [(0.3, 0.9), (12, 0.3)])
 def test_hindsight_joins_a_bee_that_was_lost(speed, gap, fps):
     bees = [unseen(lambda t, row=row: speed * t + row * 4j, 1, 1 + gap) for row in range(2)]
-    ids, pieces = follow(*bees, fps=fps, seconds=3)
-    assert len(pieces) == 4
-    assert one_each(ids, pieces)
-    joined = join(pieces)
-    assert [len({joined[track] for track in tracks}) for tracks in ids] == [1, 1]
-    assert len(set(joined.values())) == 2
+    ids, legs = follow(*bees, fps=fps, seconds=3, noise=0.01)  # an end's velocity is from one tick
+    assert len(legs) == 4
+    assert one_each(ids, legs)
+    assert len(journeys(legs)) == 2
 
 
 def test_bees_that_come_and_go_at_one_spot_are_not_joined():
@@ -103,8 +108,8 @@ def test_bees_that_come_and_go_at_one_spot_are_not_joined():
         time %= 3
         return 0.5 + 0.5j + time if time < 1 else 0.5 + 0.5j + 1j * (2.2 - time) if 1.2 < time < 2.2 else None
 
-    _, pieces = follow(at_the_door, seconds=30)
-    assert len(set(join(pieces).values())) == 20
+    _, legs = follow(at_the_door, seconds=30)
+    assert len(journeys(legs)) == 20
 
 
 def test_nothing_joins_to_nothing():
@@ -118,8 +123,9 @@ def test_a_crowd_keeps_its_tracks_in_flat_memory():
     try:
         for frame in range(60):
             places = grid + 0.05 * frame + random.normal(0, 0.04, (len(grid), 2)) @ [1, 1j]
-            linked = tracker.link(frame, frame / 25, [Detection(place, 1, 3) for place in places.tolist()])
+            linked, _ = tracker.link(frame, frame / 25, [Detection(place, 1, 3) for place in places.tolist()])
             assert [track.id for track, _ in linked] == list(range(len(grid)))
+            tracker.forget(frame / 25 - 0.5)
             sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()

@@ -51,7 +51,7 @@ def _film_a_hive(rng: np.random.Generator, spec: InputSpec) -> Iterator[Examples
         on_bees = (np.column_stack([bees.real, bees.imag]) * CELLS_PER_BEE).astype(int)
         cells = np.concatenate(
             [
-                cells_that_differ(shrunk.colour, background),
+                cells_that_differ(shrunk, background),
                 on_bees[(on_bees < grid).all(axis=1)],
                 rng.integers(grid, size=(RANDOM_CELLS, 2)),
             ]

@@ -92,7 +92,7 @@ def _examples(rng: Rng, stage: Stage, spec: InputSpec, most_negatives: int) -> E
     shrunk.level(levels := _levels(rng, shrunk))
     behind.level(levels)
     background = relight(behind.colour, shrunk.colour)
-    cells = cells_that_differ(shrunk.colour, background)
+    cells = cells_that_differ(shrunk, background)
     regions = cell_places(cells) + CROP_CENTRE
     distance, places = _nearest_bees(regions, stage.bees)
     places[distance > 1] = np.nan
