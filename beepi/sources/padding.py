@@ -89,6 +89,7 @@ class Padding:
         if self._moving > 2 * _MOST_DISTINCT:
             self.share, self._resting = 1, _REST
             self._before, self._moving, self._distinct = None, 0, 0
+            self._undecided = _REST // 2  # padding that shows after the rest began at any point in it
 
     def _close_cycle(self) -> None:
         cycle = _Cycle(self._distinct + len(self._repeats), self._distinct)

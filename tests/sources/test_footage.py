@@ -133,3 +133,12 @@ def test_padding_that_begins_late_in_a_busy_scene_is_soon_found(start):
     repeats = [padding.repeats(pictures[n if n < start else n // 2 * 2]) for n in range(300)]
     assert not any(repeats[:start]) and padding.share == 0.5
     assert repeats[start + 50 :] == [n % 2 == 1 for n in range(start + 50, 300)]
+
+
+def test_padding_that_begins_late_adds_no_frames_on_average():
+    pictures, errors = np.random.default_rng(0).integers(0, 255, (200, 48, 64), np.uint8), []
+    for start in range(50, 100, 3):
+        padding = Padding()
+        given = sum(not padding.repeats(pictures[n if n < start else n // 2 * 2]) for n in range(200))
+        errors.append(given - padding.surplus - (start + 200) / 2)
+    assert abs(np.mean(errors)) < 3 and np.abs(errors).max() < 13
