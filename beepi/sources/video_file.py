@@ -162,6 +162,8 @@ def _declared_end(container: InputContainer, video: av.VideoStream) -> float | N
     tick = float(video.time_base or 0)
     if container.format.name == "avi":
         return video.frames * tick  # FFmpeg shortens `duration` to fit a cut-off AVI
+    if container.format.name == "asf":  # each track is given the time at which the last one ends
+        return video.duration * tick if video.duration and len(container.streams) == 1 else None
     if video.duration:
         return ((video.start_time or 0) + video.duration) * tick
     if tag := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", video.metadata.get("DURATION", "")):

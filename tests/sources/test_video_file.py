@@ -45,6 +45,15 @@ def test_a_longer_sound_track_is_no_damage(tmp_path, name):
     assert (len(frames), stream.faults) == (24, [])
 
 
+@pytest.mark.parametrize(("first_tick", "sound"), [(0, 3), (2, 0)])
+def test_a_whole_wmv_is_not_taken_for_a_cut_one(tmp_path, first_tick, sound):
+    ticks = range(first_tick, first_tick + 24)
+    clip = write_clip(tmp_path / "a.wmv", noise(24), codec="wmv2", ticks=ticks, sound=sound)
+    stream, frames = read(clip)
+    assert (len(frames), stream.faults) == (24, [])
+    assert read(cut_short(clip))[0].faults
+
+
 def test_a_raw_stream_has_a_guessed_rate_unless_one_is_given(tmp_path):
     clip = write_clip(tmp_path / "a.h264", noise(10))
     stream, frames = read(clip)
