@@ -115,7 +115,10 @@ class ConfigFile:
         self._stamp = stamp
         config = load_config(self.path)
         if config.data_dir != self.first.data_dir:
-            raise ConfigError(f"{self.path}: data_dir: a change needs a restart")
+            raise ConfigError(
+                f"{self.path}: data_dir has changed, so neither this edit nor a later one applies until "
+                "the service is restarted or data_dir is changed back"
+            )
         return config
 
     def _read_stamp(self) -> tuple[int, ...] | None:

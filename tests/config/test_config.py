@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from beepi.config.file import load_config
+from beepi.config.file import ConfigFile, load_config
 from beepi.errors import ConfigError
 from beepi.vision.view import Entrance
 
@@ -73,3 +73,15 @@ def test_an_error_names_the_key_and_the_cause(tmp_path, text, message):
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(ConfigError, match="save it as UTF-8"):
         load(tmp_path, SIMULATED, "utf-16")
+
+
+def test_a_changed_data_dir_holds_up_every_edit_and_says_so(tmp_path):
+    load(tmp_path, f'data_dir = "old"\n{SIMULATED}')
+    file = ConfigFile(tmp_path / "beepi.toml")
+    for edit in "", "seconds = 5":
+        load(tmp_path, f'data_dir = "newer"\n{SIMULATED}{edit}')
+        with pytest.raises(ConfigError, match="nor a later one applies until the service is restarted"):
+            file.edited()
+        assert file.edited() is None
+    load(tmp_path, f'data_dir = "old"\n{SIMULATED}seconds = 5')
+    assert file.edited().camera.seconds == 5
