@@ -105,6 +105,12 @@ def test_refusals_give_a_reason_and_never_the_password(tmp_path, pictures, caplo
     assert "hunter" not in str(shown)
 
 
+def test_a_frozen_stream_is_blind(tmp_path, images):
+    with rtsp_camera(encode([images[0]] * 96, 24), LOGIN, hangs_up=True) as host:
+        record = capture(through(host, tmp_path, seconds=4)).record
+    assert (record.status, record.moving_bees) == ("blind", None) and "frozen" in record.reason
+
+
 def test_a_percent_sign_in_a_password_works_as_the_refusal_says(tmp_path, pictures):
     with rtsp_camera(pictures, "admin:hunter%12", digest=False) as host:
         assert (

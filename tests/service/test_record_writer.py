@@ -116,6 +116,14 @@ def test_damage_that_doctor_finds_shows_in_status_and_a_running_service_heals_it
     assert (read_status(config).damage, len(read_status(config).healings)) == (None, 1)
 
 
+def test_damage_is_noticed_in_a_large_database(config):
+    with Store(config.database) as store:
+        store.add_all([a_record(reason="x" * 10**6) for _ in range(170)])
+    damage(config.database, 4096 * 40_000)
+    assert check_database(config).verdict == "FAIL" and read_status(config).damage
+    config.database.unlink()
+
+
 def test_the_health_view_tells_of_damage_and_then_of_its_healing(tmp_path):
     (file := tmp_path / "beepi.toml").write_text("data_dir = '.'")
     config, client = load_config(file), create_app(file).test_client()
