@@ -16,8 +16,9 @@ log = logging.getLogger(__name__)
 
 START_SECONDS = 80.0  # a cold SD card is slow, and the unit's TimeoutStartSec allows for it
 LEAKED_DESCRIPTORS, LEAKED_BYTES = 16, 50_000_000
-# Freed frames go back to the system, and leave no holes in the heap.
-ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": "131072"}
+# Freed frames go back to the system, and leave no holes in the heap. The arrays of each second's work stay:
+# to fetch their pages anew would add a quarter to the analysis.
+ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": "2500000", "MALLOC_TRIM_THRESHOLD_": "8000000"}
 
 
 class Worker:

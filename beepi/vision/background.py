@@ -14,6 +14,7 @@ SAMPLES = 7
 SAMPLE_SECONDS = 0.9  # at least: once in each second's run of frames
 RELIGHT_SHARE = 0.15
 _VECTOR_WIDTH = 32  # on a narrower picture, OpenCV finds medians one by one
+_BAND = 96  # rows
 _UNIT_GAIN = 64  # gains are bytes, which OpenCV handles several times faster than floats
 
 
@@ -35,7 +36,7 @@ class Background:
 
     def _set_samples(self, samples: Iterable[np.ndarray]) -> None:
         self._samples = list(samples)
-        self._median = _median(list(self._samples))
+        self._median = _median(self._samples)
         self._light = _light(self._median[None])[0]
 
     def relevel(self, new: Levels, old: Levels) -> None:
@@ -103,9 +104,13 @@ def _apply(colour: np.ndarray, gain: np.ndarray) -> np.ndarray:
 
 
 def _median(images: list[np.ndarray]) -> np.ndarray:
-    """Bubble the brighter half away: whole-image min and max beat a sort per pixel many times over."""
-    for _ in range(len(images) - len(images) // 2):
-        brightest = images.pop()
-        for i, image in enumerate(images):
-            images[i], brightest = np.minimum(image, brightest), np.maximum(image, brightest)
-    return brightest
+    """Bubble the brighter half away: min and max far outrun a sort per pixel. Bands spare memory."""
+    median = np.empty_like(images[0])
+    for top in range(0, len(median), _BAND):
+        bands = [image[top : top + _BAND] for image in images]
+        for _ in range(len(bands) - len(bands) // 2):
+            brightest = bands.pop()
+            for i, band in enumerate(bands):
+                bands[i], brightest = np.minimum(band, brightest), np.maximum(band, brightest)
+        median[top : top + _BAND] = brightest
+    return median

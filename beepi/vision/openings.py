@@ -1,6 +1,8 @@
 """Fit openings to the places where bees on foot appear and vanish. Places are x + iy, in bee lengths."""
 
+import cmath
 import math
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -79,21 +81,24 @@ def _busier_part(line: Opening, ends: np.ndarray) -> np.ndarray:
 
 def _densest(ends: np.ndarray) -> Opening:
     """Of all stretches of all lines, the one with the most ends on it, less a price for its length."""
-    best, opening = -1.0, Opening(0, 1)
-    for heading in np.exp(1j * np.pi * np.arange(ANGLES) / ANGLES):
-        turned = np.sort(ends / heading)
-        offsets = np.array(sorted(set((turned.imag / STEP).round().tolist()))) * STEP
-        weights = _closeness(np.subtract.outer(offsets, turned.imag, dtype=np.float32))
-        upto = weights.cumsum(axis=1) - (SPARSEST * len(ends) * turned.real).astype(np.float32)
-        before = upto - weights
-        worth = upto - np.minimum.accumulate(before, axis=1)
-        row, last = np.unravel_index(worth.argmax(), worth.shape)
-        if worth[row, last] > best:
-            span = turned.real[before[row, : last + 1].argmin()] - WIDTH, turned.real[last] + WIDTH
-            best = worth[row, last]
-            opening = Opening(*(complex(along, offsets[row]) * complex(heading) for along in span))
-    return opening
+    fits = {angle: _densest_along(angle, ends) for angle in range(0, ANGLES, 3)}
+    for rough in sorted(fits, key=lambda angle: -fits[angle][0])[:2]:
+        fits |= {angle % ANGLES: _densest_along(angle % ANGLES, ends) for angle in (rough - 1, rough + 1)}
+    return max(fits.values(), key=itemgetter(0))[1]
+
+
+def _densest_along(angle: int, ends: np.ndarray) -> tuple[float, Opening]:
+    heading = cmath.rect(1, math.pi * angle / ANGLES)
+    turned = np.sort(ends / heading)
+    offsets = np.array(sorted(set((turned.imag / STEP).round().tolist()))) * STEP  # np.unique loads numpy.ma
+    weights = _closeness(np.subtract.outer(offsets, turned.imag, dtype=np.float32))
+    upto = weights.cumsum(axis=1) - (SPARSEST * len(ends) * turned.real).astype(np.float32)
+    before = upto - weights
+    worth = upto - np.minimum.accumulate(before, axis=1)
+    row, last = divmod(int(worth.argmax()), len(ends))
+    span = turned.real[before[row, : last + 1].argmin()] - WIDTH, turned.real[last] + WIDTH
+    return float(worth[row, last]), Opening(*(complex(along, offsets[row]) * heading for along in span))
 
 
 def _closeness(distances: np.ndarray) -> np.ndarray:
-    return np.exp(distances * distances * (-0.5 / WIDTH**2))
+    return np.exp(np.maximum(distances * distances * (-0.5 / WIDTH**2), -20))  # tinier floats are slow

@@ -61,7 +61,11 @@ class Shrunk:
 def level_together(frames: Sequence[Shrunk]) -> Levels:
     """Give them all the levels that they have between them."""
     middle = frames[len(frames) // 2]
-    levels = Levels.of(middle.grey, middle.chroma, darkest_patch([shrunk.grey for shrunk in frames]))
+    levels = Levels.of(
+        middle.grey,
+        middle.chroma,
+        darkest_patch([shrunk.grey for shrunk in frames[:: 1 + len(frames) // 24]]),
+    )
     for shrunk in frames:
         shrunk.level(levels)
     return levels
