@@ -65,6 +65,7 @@ bench: $(VENV)/.installed-dev $(BENCH_VENV)/.installed-bench ## Measure every sp
 	$(BIN)/python scripts/bench_archive.py
 	$(BIN)/python scripts/bench_fleet.py
 	$(BENCH_VENV)/bin/python scripts/bench_tracks.py "$(SHARED)"
+	$(BIN)/python scripts/bench_rivals.py "$(SHARED)"
 	$(BIN)/python scripts/bench.py "$(SHARED)"
 	$(BIN)/python scripts/bench_agreement.py "$(SHARED)"
 
@@ -91,6 +92,7 @@ $(BIN)/pip $(BENCH_VENV)/bin/pip: %/bin/pip:
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q beepi
 	touch $@
 
 $(VENV)/.installed-train: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
