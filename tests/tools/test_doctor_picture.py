@@ -4,10 +4,11 @@ from itertools import islice
 import cv2
 import numpy as np
 import pytest
+from support.manual import ROOT
 
 from beepi.sources.base import Stream
 from beepi.sources.simulated import BEE_LENGTH
-from beepi.tools.doctor.picture import judge_picture
+from beepi.tools.doctor.picture import ADVISED_BEE, SMALLEST_BEE, judge_picture
 from beepi.vision.frame import Frame
 from beepi.vision.view import Entrance, View
 
@@ -55,6 +56,13 @@ def test_bees_too_small_to_count_are_still_measured(frames):
         return cv2.resize(image, None, fx=11 / BEE_LENGTH, fy=11 / BEE_LENGTH, interpolation=cv2.INTER_AREA)
 
     assert "too small" in failures(judge(frames, from_afar))["bees"]
+
+
+def test_the_sizes_that_fail_and_that_are_asked_for_are_the_manuals(frames):
+    still = [replace(frames[0], time=second) for second in range(4)]
+    assert f"{ADVISED_BEE} px" in judge(still, bee_length=SMALLEST_BEE - 1)["bees"].fix
+    manual = (ROOT / "docs" / "install.md").read_text()
+    assert f"at least {ADVISED_BEE} pixels long; `beepi doctor` fails under {SMALLEST_BEE}." in manual
 
 
 def test_a_view_that_does_not_suit_the_picture_fails(frames):

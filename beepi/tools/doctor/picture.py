@@ -14,6 +14,7 @@ from beepi.vision.sight import EXPLANATIONS, Sight
 from beepi.vision.view import View
 
 SMALLEST_BEE = 16  # pixels: the scale at which the counter works
+ADVISED_BEE = 20  # with room for the error of measuring
 _ENLARGED_UP_TO = 960
 _WRONG_LENGTH = 1.5
 _ENOUGH_TO_DISPUTE = 20
@@ -62,6 +63,6 @@ def _bees(seen: Estimate, view: View, size: tuple[int, int]) -> Finding:
         return skipped("no bees to measure; try again when they fly, and if they do, move the camera closer")
     detail = f"{length:.0f} px long, {'as given' if given else 'as measured'}"
     if length < SMALLEST_BEE:
-        fix = f"move the camera closer, until a bee is {2 * SMALLEST_BEE} px long or more"
+        fix = f"move the camera closer, until a bee is {ADVISED_BEE} px long or more"
         return failed(f"the bees are too small: {detail}", fix)
     return passed(detail)
