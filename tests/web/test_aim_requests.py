@@ -212,6 +212,8 @@ def test_the_picture_is_taken_once_the_exposure_has_settled(box, post):
     ("every", "last", "words"),
     [
         (20, {}, "leaves 10 s between captures"),
+        (31, {}, "leaves 21 s between captures"),
+        (32, {}, "may be stuck"),
         (60, {"status": "failed", "reason": "no frame for 20 s"}, "failed: no frame for 20 s"),
         (60, {}, "may be stuck"),
     ],
