@@ -181,6 +181,8 @@ def _notes(record: "Record", alone: bool = True) -> Iterator[str]:
         yield record.reason
     if record.entrance and record.entrance_from in ("found", "followed") and alone:
         yield f"entrance {record.entrance_from}: {record.entrance}"
+    if record.motions and not (record.entrance or record.reason):
+        yield "no bees in and out: the entrance is not known (count more clips, or set it with --entrance)"
     if record.hornets:
         yield "a possible hornet was in view (see it with --annotate)"
     if record.fps_guessed:

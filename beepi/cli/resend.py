@@ -33,4 +33,4 @@ def resend(config: Path, since: datetime) -> None:
     check_has_counts(settings.database)
     with Store(settings.database, LOCK_WAIT_SECONDS) as store:
         queued = queue_since(store, since.date().isoformat())
-    click.echo(f"Queued {queued:,} records. The service sends them after its next capture.")
+    click.echo(f"Queued {queued:,} record{'s' * (queued != 1)}, to be sent after the service's next capture.")

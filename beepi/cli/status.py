@@ -63,7 +63,8 @@ def _print_status(report: "ServiceStatus") -> None:
     for name, record in zip(names, report.captures, strict=True):
         moving = None if record.moving_bees is None else f"{record.moving_bees:.2f}"
         counts = ("-" if n is None else n for n in (moving, record.bees_in, record.bees_out))
-        notes = record.reason, "the clock was not set" if record.clock_synced is False else None
+        unfound = "the entrance is not found yet" if record.motions and not record.entrance else None
+        notes = record.reason or unfound, "the clock was not set" if record.clock_synced is False else None
         note = printable("; ".join(filter(None, notes)))
         print(name + _ROW.format(_local(record.started_at), record.status, *counts, note).rstrip())
 

@@ -59,7 +59,7 @@ def validate(
 def _instructions(drawn: dict[str, Any]) -> Iterator[str]:
     yield f"Wrote {drawn['table']}. Clips: {drawn['clips']}."
     if names := ", ".join(name or "(no hive)" for name in drawn["hives_left_out"]):
-        yield f"Not in it, for lack of passages, footage or --clips: {names}"
+        yield f"Hives left out, for lack of passages, footage or --clips: {names}"
     yield f"Watch each whole clip, blind to beepi's figures, and fill in {' and '.join(drawn['to_count'])}."
     yield "  bees_in   Bees that come from outside and go into the hive"
     yield "  bees_out  Bees that come out and get clear of it; not those that peek out, loiter or fly over"

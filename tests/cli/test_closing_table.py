@@ -8,6 +8,7 @@ from beepi.cli.reports import TableReport
 def test_many_clips_close_with_counts_by_footage_and_every_guess(capsys):
     common = {"hive": "roof", "bee_length": 40, "bee_length_from": "given", "started_at": "2026"}
     short = a_record(**common, seconds=1, moving_bees=0.0, motions=0, fps=25, fps_guessed=True, revision=1)
+    common["entrance"] = "0,9,90,9"
     long = a_record(**common, seconds=60, moving_bees=8.0, motions=900, bees_in=5, bees_out=0, revision=2)
     night = a_record(hive="shed", status="dark", seconds=3, clock_synced=False)
     with TableReport() as report:
@@ -40,3 +41,12 @@ def test_the_table_says_what_made_the_counts_and_when_that_changed(capsys):
         "roof bb 62.5 px scn 00000000 fast 1.0 rev2 2026-06-03 12:30 2026-06-03 12:30",
         "roof bb 62.5 px rrf ffffffff fast 1.0 rev2 2026-06-04 12:30 2026-06-04 12:30",
     ]
+
+
+def test_bees_without_an_entrance_get_a_note_and_an_empty_board_none(capsys):
+    with TableReport() as report:
+        report.add(Path("busy.mp4"), a_record(motions=90, bee_length=40))
+        report.add(Path("empty.mp4"), a_record(motions=0, bee_length=40))
+        report.add(Path("slow.mp4"), a_record(motions=90, bee_length=40, reason="no bees in and out: slow"))
+    notes = [line for line in capsys.readouterr().out.splitlines() if "entrance is not known" in line]
+    assert [note.partition(":")[0] for note in notes] == ["busy.mp4"]

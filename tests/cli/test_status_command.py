@@ -61,3 +61,12 @@ def test_records_in_the_log_of_a_killed_service_show_without_write_access(config
             subprocess.run(["install", "-m", "444", tmp_path / name, data], check=True)
     data.chmod(0o555)
     assert json.loads(beepi("status", "--config", config, "--json").stdout)["captures"] == [record.as_dict()]
+
+
+def test_it_says_why_moving_bees_have_no_passages(config, tmp_path):
+    (tmp_path / "data").mkdir()
+    with Store(tmp_path / "data" / "beepi.db") as store:
+        store.add(a_record(hive="garden", motions=90))
+        store.add(a_record(hive="garden", motions=90, entrance="0,9,90,9", bees_in=1, bees_out=0))
+    found, not_found = beepi("status", "--config", config).stdout.splitlines()[5:]
+    assert found.endswith(" 0") and not_found.endswith("the entrance is not found yet")
