@@ -24,7 +24,7 @@ from beepi.service.orders import Capture, Order, capture_settings
 from beepi.service.record_writer import RecordWriter
 from beepi.sources.simulated import BEE_LENGTH, ENTRANCE, SimulatedHive, Truth
 from beepi.system.files import os_errors, staged, write_whole
-from beepi.tools.demo_history import in_daylight, last_swarm, write_history
+from beepi.tools.demo_history import HISTORY_ID, in_daylight, last_swarm, made_up_history
 
 _CONFIG = f"""# The demo's box. Try: beepi serve, beepi run or beepi status, with --config and this file.
 hive = "demo"
@@ -78,6 +78,8 @@ def run_demo(folder: Path, seconds: float, seed: int) -> DemoResult:
             write_whole(config_path, _CONFIG)
     if record.status == "failed":
         raise OutputError(record.reason)
+    with Store(config.database) as store:
+        store.add_all(counting.later)
     return DemoResult(record, hive.truth(), config.database, annotated, clip, config_path)
 
 
@@ -94,12 +96,17 @@ class _DemoCounting(Counting):
     def __init__(self, config: Config, hive: SimulatedHive, outputs: Outputs, clip: Path, seed: int) -> None:
         super().__init__(capture_settings(config), lambda *_: hive, outputs)
         self._config, self._clip, self._seed = config, clip, seed
+        self.later: list[Record] = []
+        """The made-up rows that follow the capture. Health and `status` go by the order of the rows."""
 
     def capture(self, order: Order) -> Capture:
         capture, now = super().capture(order), time.time()
         swarm_clip = self._keep_clip(datetime.fromtimestamp(last_swarm(now), UTC))
-        with Store(self._config.database) as store:  # before the capture's row, which must be the latest
-            write_history(store, capture.measurement, now, swarm_clip, self._seed)
+        history = made_up_history(capture.measurement, now, swarm_clip, self._seed)
+        self.later = [record for record in history if str(record.started_at) > order.started_at]
+        with Store(self._config.database) as store:
+            store.delete_simulated(HISTORY_ID)
+            store.add_all(history[: len(history) - len(self.later)])
         return capture._replace(clip=self._keep_clip(datetime.fromisoformat(order.started_at)))
 
     def _keep_clip(self, started_at: datetime) -> str:

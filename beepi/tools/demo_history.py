@@ -8,13 +8,12 @@ from dataclasses import replace
 
 from beepi.config.schedule import DAY, HOUR
 from beepi.records.record import Measurement, Record
-from beepi.records.store import Store
 from beepi.system.clock import utc_text
 
 _DAYS, _EVERY, _SECONDS = 14, 900, 30
 _MISTED = "the picture is misted or far out of focus: wipe the lens, and focus on the landing board"
 _STRENGTHS = {"demo": 7.0, "demo-meadow": 10.0, "demo-orchard": 3.5}
-_ID = "simulated-history-"
+HISTORY_ID = "simulated-history-"
 _DAWN, _DUSK = 5, 21
 _FLYING, _SWARM_HOUR = (9, 19), 12.25
 
@@ -33,13 +32,12 @@ def last_swarm(now: float) -> int:
     return when
 
 
-def write_history(store: Store, latest: Measurement, until: float, swarm_clip: str, seed: int) -> None:
-    """It has the settings of `latest`, and replaces the history of an earlier run."""
-    store.delete_simulated(_ID)
+def made_up_history(latest: Measurement, until: float, swarm_clip: str, seed: int) -> list[Record]:
+    """In order of time, with the settings of `latest`."""
     records = [record for hive in _STRENGTHS for record in _history(hive, latest, until, seed)]
-    swarm = f"{_ID}demo-{last_swarm(until)}"
+    swarm = f"{HISTORY_ID}demo-{last_swarm(until)}"
     records = [_swarming(record, swarm_clip) if record.id == swarm else record for record in records]
-    store.add_all(sorted(records, key=lambda record: str(record.started_at)))
+    return sorted(records, key=lambda record: str(record.started_at))
 
 
 def _history(hive: str, latest: Measurement, until: float, seed: int) -> Iterator[Record]:
@@ -60,7 +58,7 @@ def _history(hive: str, latest: Measurement, until: float, seed: int) -> Iterato
     for when in range(now - _DAYS * DAY, now + 1, _EVERY):
         day, hour = _day_and_hour(when)
         age = today - day
-        record = replace(blank, id=f"{_ID}{hive}-{when}", started_at=utc_text(when))
+        record = replace(blank, id=f"{HISTORY_ID}{hive}-{when}", started_at=utc_text(when))
         if hive == "demo" and age > 5:
             record = replace(record, model="rrf", model_sha256=None)
         if hive != "demo-meadow" and age == 3 and 10 <= hour < 15:

@@ -29,7 +29,8 @@ def test_the_demo_owns_up_leaves_its_files_and_can_run_again(tmp_path):
     }
     assert sizes[1] == sizes[0] + 1
     assert ({row["source"] for row in rows}, len({row["hive"] for row in rows})) == ({"simulated"}, 3)
-    assert rows[-1]["motions"] > 0 and (folder / "clips" / rows[-1]["clip"]).exists()
+    *_, capture = (row for row in rows if row["motions"])
+    assert (folder / "clips" / capture["clip"]).exists()
     assert load_config(folder / "beepi.toml").view.build().entrance
 
 
@@ -38,6 +39,7 @@ def test_at_night_the_demo_has_a_daytime_capture_and_its_alerts(tmp_path, monkey
     monkeypatch.setenv("TZ", f"NIGHT{-east:+d}")
     assert beepi("demo", "--seconds", 1, cwd=tmp_path).returncode == 0
     rows = database_rows(database := tmp_path / "demo" / "beepi.db")
+    assert (times := [row["started_at"] for row in rows]) == sorted(times)
     counted = [datetime.fromisoformat(row["started_at"]) for row in rows if row["moving_bees"] is not None]
     assert {(at + timedelta(hours=east)).hour for at in counted} == set(range(5, 21))
     alerts = list(map(json.loads, beepi("alerts", "--db", database, "--json").stdout.splitlines()))
