@@ -216,7 +216,9 @@ class Sight:
             endless = sum(one.frames for one in unchanged) > LONGEST_KEY_INTERVAL
             was_busy = any(one.bees >= BUSY * one.frames for one in self._glances[: stretch.start][-3:])
             if self._lasts(stretch, FREEZE_SECONDS) and (endless or was_busy or not compressed):
-                yield range(stretch.start - 1, stretch.stop)  # the first still glance repeats the one before
+                # The first still glance repeats the one before, which an encoder may only have refined.
+                first = stretch.start - 1
+                yield range(first - (self._glances[first].jumped == 0), stretch.stop)
 
 
 def _stretches(flags: list[bool]) -> Iterator[range]:
