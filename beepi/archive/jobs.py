@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 LOOKING = "comparing views"
 _PICTURE_SIDE, _JPEG_QUALITY = 960, 80
-_EXPOSED_SECONDS = 1.0  # by then a camera has mostly found its exposure
+_EXPOSED_SECONDS = 3.0  # by then a camera has found its exposure
 _loaded: dict[tuple[str, str], Classifier] = {}
 _open_model = lru_cache(maxsize=1)(OnnxClassifier)  # by content: `beepi.count()` is called clip after clip
 
