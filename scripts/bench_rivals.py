@@ -10,9 +10,10 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from beepi.classifiers.onnx_model import open_session
 
@@ -31,8 +32,18 @@ CLIPS = {  # each with its bee length, and the share of 0.1.0's time that is the
 
 def milliseconds(source: Path, clip: Path, bee_length: int) -> tuple[float, float]:
     """CPU per frame of the analysis and of the whole command, by the beepi in `source`."""
-    command = [sys.executable, "-P", "-m", "beepi", "count", clip, "--json", f"--bee-length={bee_length}"]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "beepi",
+        "count",
+        str(clip),
+        "--json",
+        f"--bee-length={bee_length}",
+    ]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | {"PYTHONPATH": str(source)})
+    assert process.stdout
     record, used = json.loads(process.stdout.read()), os.wait4(process.pid, 0)[2]
     frames = record["frames"] / 1e3
     return record["analysis_seconds"] / frames, (used.ru_utime + used.ru_stime) / frames
@@ -59,7 +70,9 @@ class Detector:
     """YOLO11n's convolutions, for one class, with random weights. It lacks the attention, so it errs low."""
 
     def __init__(self) -> None:
-        self.nodes, self.weights, self.depth = [], [], {"picture": 3}
+        self.nodes: list[NodeProto] = []
+        self.weights: list[TensorProto] = []
+        self.depth = {"picture": 3}
         x, scales = self.conv("picture", 16, 3, 2), []
         for depth, out, inner in ((32, 64, 16), (64, 128, 32), (128, 128, 64), (256, 256, 128)):
             scales.append(x := self.block(self.conv(x, depth, 3, 2), out, inner, deep=depth == out))
@@ -75,7 +88,7 @@ class Detector:
         self.outputs = [self.conv(self.conv(self.conv(x, 64, 3), 64, 3), 64) for x in levels]
         self.outputs += [self.conv(self.conv(self.conv(x, 64), 64), 1) for x in levels]
 
-    def node(self, kind: str, *inputs: str, depth: int = 0, **attributes: object) -> str:
+    def node(self, kind: str, *inputs: str, depth: int = 0, **attributes: Any) -> str:
         name = f"node{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, inputs, [name], **attributes))
         self.depth[name] = depth or self.depth[inputs[0]]
@@ -92,7 +105,7 @@ class Detector:
         return self.node("Mul", x, self.node("Sigmoid", x))
 
     def joined(self, *parts: str) -> str:
-        return self.node("Concat", *parts, depth=sum(map(self.depth.get, parts)), axis=1)
+        return self.node("Concat", *parts, depth=sum(self.depth[part] for part in parts), axis=1)
 
     def doubled(self, x: str) -> str:
         return self.node("Resize", x, "", self.constant(np.array([1, 1, 2, 2])))
@@ -128,7 +141,7 @@ def beside_a_detector(clip: Path) -> None:
         started = time.process_time()
         session.run(None, {"picture": picture})
         seconds.append(time.process_time() - started)
-    command = [sys.executable, "-m", "beepi", "speed", clip, "--json", "--bee-length=100"]
+    command = [sys.executable, "-m", "beepi", "speed", str(clip), "--json", "--bee-length=100"]
     speed = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     print("\n== CPU ms per frame of 1080p, after decoding")
     print(f"{'Published tier 1':44}{speed['published_tier1_ms']:6.2f}")

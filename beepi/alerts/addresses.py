@@ -47,7 +47,7 @@ class Courier:
 
     def __init__(self, addresses: list[str]) -> None:
         if not find_spec("apprise"):
-            raise ConfigError("alert addresses need Apprise; install beepi with its extra, as beepi[apprise]")
+            raise ConfigError("alert addresses need Apprise; in beepi's checkout, pip install '.[apprise]'")
         self._addresses = addresses
         self._child: Child | None = None
 

@@ -100,10 +100,8 @@ class Picture(NamedTuple):
                     break
         if not lit:
             return None
-        scale = min(1, _PICTURE_SIDE / max(lit.size))
-        width, height = (max(1, round(side * scale)) for side in lit.size)
         quality = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]
-        return cv2.imencode(".jpg", lit.to_bgr((width, height)), quality)[1].tobytes()
+        return cv2.imencode(".jpg", lit.to_bgr_within(_PICTURE_SIDE), quality)[1].tobytes()
 
 
 class Counted(NamedTuple):

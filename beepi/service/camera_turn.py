@@ -15,7 +15,7 @@ from beepi.system.child import Child, ChildHung, ChildLost
 from beepi.system.files import opened
 from beepi.system.locks import try_lock
 
-_MARGIN_SECONDS = 2
+MARGIN_SECONDS = 2  # what a turn must leave before the next capture
 _POLL_SECONDS = 0.2
 _SERVICE_WAITS_SECONDS = 2
 _ASKING_SECONDS = 20  # a watch may have just begun, by measuring bees
@@ -34,7 +34,7 @@ def camera_turn(config: Config, seconds: float) -> Iterator[None]:
             with suppress(FileNotFoundError):  # no service has run here
                 patience = _ask(stack, config) if config.watches else 0
                 if not try_lock(stack.enter_context(opened(config.data_dir)), patience):
-                    length = config.camera.seconds + _MARGIN_SECONDS
+                    length = config.camera.seconds + MARGIN_SECONDS
                     raise CameraInUse(f"the camera is in use; try again in {length:.0f} s")
         yield
 
@@ -49,8 +49,8 @@ def _ask(stack: ExitStack, config: Config) -> float:
 def check_free(config: Config, seconds: float = 0) -> None:
     """Raises CameraInUse if a capture is due within `seconds`. A borrower keeps asking: it can move."""
     due = config.camera.is_live and not config.watches and service_state(config.data_dir).due
-    if due and (left := max(0, due - time.time())) < seconds + _MARGIN_SECONDS:
-        free = left + config.camera.seconds + _MARGIN_SECONDS
+    if due and (left := max(0, due - time.time())) < seconds + MARGIN_SECONDS:
+        free = left + config.camera.seconds + MARGIN_SECONDS
         raise CameraInUse(f"a capture starts in {left:.0f} s; try again in {free:.0f} s")
 
 

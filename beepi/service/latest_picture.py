@@ -39,13 +39,7 @@ class LatestPicture:
         if frame is None or status in ("dark", "failed") or not is_due:
             return
         self._written_at, self._was_blind = time.monotonic(), is_blind
-        _write(self._path, picture_within(frame, SIDE))
-
-
-def picture_within(frame: Frame, side: int) -> np.ndarray:
-    scale = min(1, side / max(frame.size))
-    width, height = (max(1, round(length * scale)) for length in frame.size)
-    return frame.to_bgr((width, height))
+        _write(self._path, frame.to_bgr_within(SIDE))
 
 
 def keep_hornet(data_dir: Path, started_at: str, picture: np.ndarray) -> None:

@@ -15,7 +15,6 @@ from beepi.counting.analyser import Analyser, BeeLength, as_estimated
 from beepi.counting.outputs import Outputs, Spool
 from beepi.errors import SourceError
 from beepi.service.cameras import make_source
-from beepi.service.latest_picture import picture_within
 from beepi.service.orders import Camera
 from beepi.sources.base import Source, Stream, Tapped
 from beepi.vision.frame import Frame
@@ -39,7 +38,7 @@ def take_picture(camera: Camera) -> dict[str, Any]:
             if frame.time >= due:
                 due, sight = frame.time + _LOOK_SECONDS, Sight()
                 sight.add(frame)
-                image = picture_within(frame, _STILL_SIDE)
+                image = frame.to_bgr_within(_STILL_SIDE)
     cause = sight.verdict()
     picture = next(_compressed([image], _STILL_BYTES))
     return {"size": stream.size, "unseen": cause and _sentence(explain(cause)), "picture": picture}
@@ -89,7 +88,7 @@ class _Samples:
 
     def _offer(self, index: int, frame: Frame) -> Frame:
         if not self.kept or frame.time >= self.kept[-1][1] + 0.9 / _PLAYBACK_FPS:
-            self.kept.append((index, round(float(frame.time), 3), picture_within(frame, _PLAYBACK_SIDE)))
+            self.kept.append((index, round(float(frame.time), 3), frame.to_bgr_within(_PLAYBACK_SIDE)))
         return frame
 
 

@@ -203,7 +203,7 @@ def _attempt(function: str, arguments: tuple) -> Any:
 class _PlainPickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         """numpy's numbers go as Python's: the service's main process and the page do not load numpy."""
-        if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
+        if type(value).__module__ == "numpy" and hasattr(value, "item") and value.ndim == 0:
             return type(value.item()), (value.item(),)
         return NotImplemented
 

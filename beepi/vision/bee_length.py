@@ -29,6 +29,7 @@ ENOUGH_BEES, FEWEST_BEES = 60, 5
 BEES_TO_SETTLE = 20
 REGIONS_PER_TRIAL = 60
 HORNET_OVER_BEE = 1.4
+LEAST_WHOLE = 0.6  # of the median length
 CLEAR_WINNER = 12  # bees at one scale, after which a poor finer scale ends the search
 
 
@@ -81,7 +82,9 @@ class Gauge:
             self._measure_run()
         if not self.has_seen_bees:
             return Estimate(None, len(self._lengths), guess_bee_length(self._size))
-        length = _allowed(float(median(self._lengths)), self._size)
+        # At a fine scale, a head or a leg can pass for a bee.
+        whole = LEAST_WHOLE * median(self._lengths)
+        length = _allowed(median(length for length in self._lengths if length > whole), self._size)
         return Estimate(length, len(self._lengths), length)
 
     def _measure_run(self) -> None:

@@ -36,6 +36,11 @@ class Frame:
             image = cv2.LUT(image, _TO_FULL_RANGE)
         return cv2.cvtColor(image, cv2.COLOR_YCrCb2BGR)
 
+    def to_bgr_within(self, side: int) -> np.ndarray:
+        scale = min(1, side / max(self.size))
+        width, height = (max(1, round(length * scale)) for length in self.size)
+        return self.to_bgr((width, height))
+
 
 def resize(plane: np.ndarray, size: tuple[int, int], sampling: int = 7) -> np.ndarray:
     """Always a new array.

@@ -94,7 +94,7 @@ class PassageFinder:
             counts.entrance_evidence = self._evidence(legs)
         evidence = known + counts.entrance_evidence
         found_lines = self._lines(evidence)
-        lines = [line for line in found_lines if not self.view.hides(line, self.size)]
+        lines = [line for line in found_lines if not self.view.hides(line)]
         openings = [self._opening(line) for line in lines]
         joined = journeys(legs)
         if openings:

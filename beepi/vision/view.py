@@ -111,13 +111,11 @@ class View:
         if self.mask and not self.draw_mask(size, size).any():
             raise UsageError(f"the mask lies outside {picture}")
 
-    def hides(self, line: Entrance, size: tuple[int, int]) -> bool:
+    def hides(self, line: Entrance) -> bool:
         """The mask leaves out the whole line."""
-        import numpy as np
-
-        ends = np.linspace((line.x0, line.y0), (line.x1, line.y1), 100)
-        x, y = ends.clip(0, np.subtract(size, 1)).astype(int).T
-        return not self.draw_mask(size, size)[y, x].any()
+        shares = (step / 100 for step in range(101))
+        points = ((line.x0 + (line.x1 - line.x0) * t, line.y0 + (line.y1 - line.y0) * t) for t in shares)
+        return bool(self.mask) and not any(_holds(part, *point) for point in points for part in self.mask)
 
     def draw_mask(self, source_size: tuple[int, int], size: tuple[int, int]) -> "np.ndarray":
         """The mask at `size`: 255 where bees are counted."""
@@ -172,3 +170,14 @@ def _numbers(coordinates: Any) -> list[float]:
 
 def _text(numbers: Iterable[float]) -> str:
     return ",".join(f"{n:.10g}" for n in numbers)
+
+
+def _holds(polygon: Polygon, x: float, y: float) -> bool:
+    """Its edge included, since an entrance at the rim of the picture can only lie on it."""
+    inside = False
+    for (x0, y0), (x1, y1) in zip(polygon, polygon[1:] + polygon[:1], strict=True):
+        turn = (x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)
+        if turn == 0 and (x - x0) * (x - x1) + (y - y0) * (y - y1) <= 0:
+            return True
+        inside ^= (y0 > y) != (y1 > y) and (turn > 0) == (y1 > y0)
+    return inside

@@ -84,13 +84,13 @@ def test_every_frame_is_in_one_record_and_a_clip_can_start_at_any(tmp_path, fake
 
 
 def test_a_network_camera_is_counted_as_its_footage_is_in_one_piece(tmp_path):
-    with SimulatedHive(17, seed=1).open() as stream:
+    with SimulatedHive(21, seed=1).open() as stream:
         footage = encode([frame.to_bgr((480, 360)) for frame in stream.frames])
     with rtsp_camera(footage, "admin:secret") as host:
         camera = {"view": {"bee_length": 20}, "source": f"rtsp://admin:secret@{host}/hive"}
-        made = captures(configured(tmp_path, seconds=8, **camera), 2, clips=(0, 1))
-        [whole] = captures(configured(tmp_path, seconds=16, **camera), 1)
-    assert [(each.measurement.frames, each.measurement.dropped_frames) for each in made] == [(192, 0)] * 2
+        made = captures(configured(tmp_path, seconds=10, **camera), 2, clips=(0, 1))
+        [whole] = captures(configured(tmp_path, seconds=20, **camera), 1)
+    assert [(each.measurement.frames, each.measurement.dropped_frames) for each in made] == [(240, 0)] * 2
     assert sum(each.measurement.motions for each in made) == whole.measurement.motions > 100
     assert all(each.clip for each in made)
 

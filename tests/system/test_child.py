@@ -20,6 +20,7 @@ def call():
 def test_one_child_serves_call_after_call_and_sends_no_numpy(call):
     assert call("os:getpid") == call.child.pid
     assert type(call("numpy:float32", 1.5)) is float and call.child.usable
+    assert call("numpy:arange", 3).tolist() == [0, 1, 2]
 
 
 def test_a_users_error_comes_back_and_any_other_loses_its_text(call):

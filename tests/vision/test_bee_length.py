@@ -1,9 +1,12 @@
+from itertools import islice
+
 import cv2
 import pytest
 from support.clips import flat, noise
 from support.scenes import filmed, painted, shipped
 
 from beepi.sources.simulated import BEE_LENGTH
+from beepi.sources.video_file import VideoFile
 from beepi.vision.bee_length import estimate_bee_length
 from beepi.vision.view import View
 
@@ -37,3 +40,14 @@ def test_bees_outside_the_mask_are_not_measured(hive):
     wall = View(mask=(((0, 0), (640, 0), (640, 60), (0, 60)),))
     with hive.open() as stream:
         assert estimate_bee_length(stream.frames, shipped(), wall).length is None
+
+
+def test_a_real_clip_gives_about_one_length_wherever_it_starts(shared):
+    """Parts of its bees pass for small bees, more or fewer with the frames that are sampled."""
+    lengths = []
+    for skipped in (0, 4):
+        with VideoFile(next(shared.glob("data/clips/AppMAIS13L*.h264"))).open() as stream:
+            lengths.append(
+                estimate_bee_length(islice(stream.frames, skipped, None), shipped(), View()).length
+            )
+    assert lengths[1] == pytest.approx(lengths[0], rel=0.1)

@@ -53,13 +53,19 @@ def test_the_cheaper_models_count_the_same_bees_as_the_network(shared, name):
     """Bee by bee, since a total also agrees when missed bees and counted shadows happen to cancel."""
     folder = "hard" if name == "dappled" else "clips"
     clip = next(row for row in csv_rows(shared / "data" / folder / "clips.csv") if row["name"] == name)
-    best = moving_bees(shared, clip | {"folder": folder}, "scn")
+    # A few percent of bee length move one count of dappled by a tenth, so several are pooled.
+    scales = (0.96, 1, 1.04) if name == "dappled" else (1,)
+    clips = [clip | {"folder": folder, "bee_length": float(clip["bee_length"]) * scale} for scale in scales]
+
+    def frames_by(model):
+        return [frame for one in clips for frame in moving_bees(shared, one, model)]
+
+    best = frames_by("scn")
     for model in ("lac", "rrf"):
-        found = moving_bees(shared, clip | {"folder": folder}, model)
+        found = frames_by(model)
         total, expected = sum(map(len, found)), sum(map(len, best))
         agreement = 2 * sum(map(shared_bees, found, best)) / (total + expected)
         assert total == pytest.approx(expected, rel=0.15), model
-        # On dappled it moves between 0.56 and 0.63 with a few percent of bee length.
         assert agreement >= (0.55 if name == "dappled" else 0.83), model
 
 

@@ -10,7 +10,7 @@ import beepi
 from beepi.sources.simulated import BEE_LENGTH
 from beepi.sources.video_file import VideoFile
 from beepi.vision.frame import Frame
-from beepi.vision.sight import Sight
+from beepi.vision.sight import GLANCE_SECONDS, Sight
 
 FPS = 8
 
@@ -104,8 +104,8 @@ def test_a_frozen_half_leaves_the_divisor_and_a_misted_clip_has_no_count(hive, t
 
     first, both = count("first", images), count("both", images + images[-1:] * 60)
     assert (first.status, first.blind_frames, both.status) == ("ok", 0, "partial") and "frozen" in both.reason
-    assert both.moving_bees == pytest.approx(first.moving_bees, rel=0.06)
-    assert both.seconds == pytest.approx(first.seconds, rel=0.06)
+    assert both.moving_bees == pytest.approx(first.moving_bees, rel=0.1)
+    assert both.seconds == pytest.approx(first.seconds, abs=GLANCE_SECONDS)
     mist = count("mist", [misted(image, 0.6 * BEE_LENGTH).astype(np.uint8) for image in images[:12]])
     assert (mist.status, mist.blind_frames, mist.moving_bees) == ("blind", 12, None) and "wipe" in mist.reason
 

@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from beepi.config.file import Config
 from beepi.config.saving import save_view
 from beepi.errors import UsageError
-from beepi.service.camera_turn import CameraInUse, camera_turn, preview_in_child
+from beepi.service.camera_turn import MARGIN_SECONDS, CameraInUse, camera_turn, preview_in_child
 from beepi.service.latest_view import latest_view
 from beepi.service.orders import Camera, capture_settings
 from beepi.service.status import read_status
@@ -20,7 +20,6 @@ from beepi.web.context import config_path, current_config
 
 PATIENCE_SECONDS = 90  # for a Pi Zero 2 W with a cold SD card
 _PICTURE_TURN_SECONDS, _TEST_TURN_SECONDS = 8, 20
-_MARGIN_SECONDS = 2  # what a turn must leave before the next capture
 _SPARE_SECONDS = 10
 
 blueprint = Blueprint("aim", __name__, url_prefix="/aim", template_folder="templates", static_folder="static")
@@ -96,7 +95,7 @@ def _why_not_free(config: Config, seconds: float) -> str:
     if captures and captures[0].status == "failed":
         return f"The camera did not come free, and the last capture failed: {captures[0].reason}"
     gap = config.schedule.every_seconds - config.camera.seconds
-    if 0 < gap < seconds + _MARGIN_SECONDS:
+    if 0 < gap < seconds + MARGIN_SECONDS:
         return f"The schedule leaves {gap:g} s between captures, which is too short for this"
     return "The camera did not come free between captures: it may be stuck, or the box too busy"
 

@@ -6,10 +6,9 @@ from pydantic import Field, ValidationError
 
 from beepi.config.section import Section
 from beepi.errors import UsageError
-from beepi.vision.view import Entrance, Polygon, View
+from beepi.vision.view import Entrance, View
 
 MOST_PARTS, MOST_CORNERS = 20, 100
-_STEPS_ALONG = 100
 
 Point = Annotated[list[float], Field(min_length=2, max_length=2)]
 Part = Annotated[list[Point], Field(min_length=3, max_length=MOST_CORNERS)]
@@ -74,27 +73,9 @@ def changes(old: View, new: View, size: tuple[int, int]) -> dict[str, Any]:
 
 def check_in_sight(view: View, found: list[Entrance]) -> None:
     """Refuse areas that hold no part of the line or, without one, of any opening that beepi found."""
-    points = [
-        (
-            line.x0 + (line.x1 - line.x0) * step / _STEPS_ALONG,
-            line.y0 + (line.y1 - line.y0) * step / _STEPS_ALONG,
-        )
-        for line in ([view.entrance] if view.entrance else found)
-        for step in range(_STEPS_ALONG + 1)
-    ]
-    if points and view.mask and not any(_holds(part, *point) for part in view.mask for point in points):
+    lines = [view.entrance] if view.entrance else found
+    if lines and all(map(view.hides, lines)):
         raise UsageError("the area leaves out the entrance; widen it, or lay the line where the entrance is")
-
-
-def _holds(polygon: Polygon, x: float, y: float) -> bool:
-    """Its edge included, since an entrance at the rim of the picture can only lie on it."""
-    inside = False
-    for (x0, y0), (x1, y1) in zip(polygon, polygon[1:] + polygon[:1], strict=True):
-        turn = (x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)
-        if turn == 0 and (x - x0) * (x - x1) + (y - y0) * (y - y1) <= 0:
-            return True
-        inside ^= (y0 > y) != (y1 > y) and (turn > 0) == (y1 > y0)
-    return inside
 
 
 def _plain(number: float) -> float:
