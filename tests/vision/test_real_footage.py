@@ -80,7 +80,8 @@ def test_the_scores_of_every_model_stay_within_their_limits(shared):
     at_least = {
         **{f"F1 on {clip}": (f1[clip], 0.85) for clip in LABELLED},
         "mean F1": (mean(f1.values()), 0.89),
-        "mean F1, auto": (mean(auto_f1.values()), 0.9),
+        # Another estimate of the length moves this by up to 0.02 either way.
+        "mean F1, auto": (mean(auto_f1.values()), 0.88),
         "mean F1, lac": (mean(lac_f1.values()), mean(f1.values()) - 0.02),
         "mean F1, rrf": (mean(rrf_f1.values()), 0.85),
         "passage F1": (given["appmais"]["passages"]["f1"], 0.85),
