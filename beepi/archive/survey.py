@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from beepi.archive.jobs import Counted
 from beepi.archive.plan import Clip
@@ -102,22 +102,25 @@ class Survey:
 
     def settle_length(self, clips: list[Clip], measure: Worker) -> None:
         """Learns from a sample of these clips, which their names alone decide."""
-        for view, group in self._by_view(clip for clip in clips if not clip.settings.view.bee_length):
-            if not (length := view.length).wanted:
-                continue
-            sample = _shuffled(group)[:MOST_CLIPS]
-            untried = [clip for clip in sample if clip.name not in (length.sure or ())]
-            while wave := untried[: length.wanted]:
-                del untried[: len(wave)]
-                for clip, estimate in zip(wave, _in_order(wave, measure), strict=True):
-                    if isinstance(estimate, Estimate):  # otherwise counting it will say what is wrong
-                        length.learn(clip.name, estimate)
-            self._save(group[:1])
+        samples = [
+            _Sample(
+                view,
+                group[0],
+                [c for c in _shuffled(group)[:MOST_CLIPS] if c.name not in (view.length.sure or ())],
+            )
+            for view, group in self._by_view(clip for clip in clips if not clip.settings.view.bee_length)
+            if view.length.wanted
+        ]
+        for view, clip, estimate in _in_waves(samples, lambda view: view.length.wanted, measure):
+            if isinstance(estimate, Estimate):  # otherwise counting it will say what is wrong
+                view.length.learn(clip.name, estimate)
+        self._save([sample.first for sample in samples])
 
     def settle_entrance(self, new: list[Clip], watch: Worker) -> None:
         """Where new clips have no line. Counted clips are in the draw, so that a stop changes nothing."""
         if not (sources := {clip.source for clip in new if not clip.settings.view.entrance}):
             return
+        samples = []
         for view, group in self._by_view(clip for clip in self._clips if not clip.settings.view.entrance):
             if not view.entrance.wanted or sources.isdisjoint(clip.source for clip in group):
                 continue
@@ -125,16 +128,13 @@ class Survey:
                 self._alone.add(group[0].source)
                 continue
             sample = _shuffled(group)[: min(max(FEW_CLIPS, int(WATCHED_SHARE * len(group))), MOST_CLIPS)]
-            untried = [clip for clip in sample if clip.name not in view.entrance.names]
-            was_sure = view.entrance.times_sure
-            while wave := untried[: view.entrance.wanted]:
-                del untried[: len(wave)]
-                for clip, counted in zip(wave, _in_order(wave, watch), strict=True):
-                    if isinstance(counted, Counted):
-                        self._learn(view, clip, counted)
-            if view.entrance.times_sure and not was_sure:
-                self.newly_found.add(view.id)
-            self._save(group[:1])
+            samples.append(_Sample(view, group[0], [c for c in sample if c.name not in view.entrance.names]))
+        unsure = [sample.view for sample in samples if not sample.view.entrance.times_sure]
+        for view, clip, counted in _in_waves(samples, lambda view: view.entrance.wanted, watch):
+            if isinstance(counted, Counted):
+                self._learn(view, clip, counted)
+        self.newly_found.update(view.id for view in unsure if view.entrance.times_sure)
+        self._save([sample.first for sample in samples])
 
     def learn_if_alone(self, clip: Clip, counted: Counted) -> None:
         """A view's only clip in a run is not read twice: its count teaches the runs to come."""
@@ -181,6 +181,21 @@ class Survey:
             for width, height, pixels, origin, sure, *_ in self._ledger.store.recall(f"bee_length/{hive}")
             or []
         ]
+
+
+class _Sample(NamedTuple):
+    view: KnownView
+    first: Clip
+    untried: list[Clip]
+
+
+def _in_waves(
+    samples: list[_Sample], wanted: Callable[[KnownView], int], worker: Worker
+) -> Iterator[tuple[KnownView, Clip, Any]]:
+    """A wave has as many clips as each view still wants. Views share it, so that no worker idles."""
+    while wave := [(view, untried.pop(0)) for view, _, untried in samples for _ in untried[: wanted(view)]]:
+        for (view, clip), result in zip(wave, _in_order([clip for _, clip in wave], worker), strict=True):
+            yield view, clip, result
 
 
 def _in_order(clips: list[Clip], worker: Worker) -> Iterator[Any]:
