@@ -10,9 +10,9 @@ import numpy as np
 
 from beepi.classifiers import Classifier
 from beepi.vision.background import Background, spread_over
-from beepi.vision.crops import Scenes, crops_at
+from beepi.vision.crops import Scenes, crops_at, tall
 from beepi.vision.detections import Detections, detect
-from beepi.vision.flow import Flow, Steadier, flow_between
+from beepi.vision.flow import SHAKE_SAMPLES, Flow, Steadier, flow_between
 from beepi.vision.frame import Frame
 from beepi.vision.large_bees import resize_large_bees
 from beepi.vision.levels import Levels, darkest_patch
@@ -27,7 +27,7 @@ OPENING_SECONDS = 3.0  # held back to make the first background
 RUN_SECONDS = 1.0  # frames are worked in runs: each call to numpy, OpenCV or the model then serves many
 LONGEST_RUN = 32
 BLACK_MEMORY_SECONDS = 20.0  # on a pale board only the bees are black, and they come and go
-HELD_BYTES = 32 << 20
+HELD_BYTES, RUN_BYTES = 32 << 20, 12 << 20
 
 Review = Callable[[np.ndarray, Detections], Classifier | None]
 """Shown each run's crops and detections. It may name a model to judge that run again, and all later ones."""
@@ -68,7 +68,8 @@ class Finder:
         self._background: Background | None = None
         self._steadier = Steadier()
         self._held: list[Shrunk] = []
-        self._run_frames = min(max(1, round(fps * RUN_SECONDS)), LONGEST_RUN)
+        affordable = min(max(RUN_BYTES // self.shrinker.frame_bytes, 2 * SHAKE_SAMPLES), LONGEST_RUN)
+        self._run_frames = max(1, min(round(fps * RUN_SECONDS), affordable))
         self._tick_frames = max(1, round(fps * TICK))
         self._recent: list[Shrunk] = []
         """The lit frames of the last tick."""
@@ -157,10 +158,13 @@ class Finder:
         """Those before `first` are only there to compare with."""
         assert self._background
         luma = np.array([shrunk.luma for shrunk in frames])
-        colour = np.empty((len(frames), *frames[0].grey.shape, 3), np.uint8)
-        for shrunk, its_luma, its_colour in zip(frames, luma, colour, strict=True):
+        for shrunk, its_luma in zip(frames, luma, strict=True):
             shrunk.luma = its_luma  # so that it is held only once
-            self._levels.colour(shrunk.grey, shrunk.chroma, its_colour)
+        chroma = [
+            np.concatenate(planes) for planes in zip(*(shrunk.chroma for shrunk in frames), strict=True)
+        ]
+        grey = cv2.resize(tall(luma), chroma[0].shape[::-1])
+        colour = self._levels.colour(grey, chroma).reshape(len(frames), -1, grey.shape[1], 3)
         backgrounds, behind = self._background.expect(
             colour[first:], frames[first].time, self._bees_in_view()
         )

@@ -1,6 +1,7 @@
 """One video frame, as the YUV planes that cameras and decoders deliver."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -52,12 +53,15 @@ def resize(plane: np.ndarray, size: tuple[int, int], sampling: int = 7) -> np.nd
         height, width = plane.shape[0] // 2, plane.shape[1] // 2
         plane = cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
     if _WARPS_FASTER and plane.shape[1] != 2 * size[0]:
-        across, down = plane.shape[1] / size[0], plane.shape[0] / size[1]
-        back = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]])
-        return cv2.warpAffine(
-            plane, back, size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(plane, _enlargement(plane.shape, size), size, None, flags, cv2.BORDER_REPLICATE)
     return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
+
+
+@lru_cache
+def _enlargement(shape: tuple[int, ...], size: tuple[int, int]) -> np.ndarray:
+    across, down = shape[1] / size[0], shape[0] / size[1]
+    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]])
 
 
 def quantile(values: np.ndarray, share: float) -> float:

@@ -38,11 +38,9 @@ class Levels:
     def luma(self, luma: np.ndarray) -> np.ndarray:
         return cv2.LUT(luma, self._curve)
 
-    def colour(
-        self, grey: np.ndarray, chroma: Sequence[np.ndarray], out: np.ndarray | None = None
-    ) -> np.ndarray:
+    def colour(self, grey: np.ndarray, chroma: Sequence[np.ndarray]) -> np.ndarray:
         """BGR, whose grey is exactly what `luma` gives, since the model compares the two."""
-        return cv2.transform(cv2.merge([grey, *chroma]), self._matrix[:3], out)
+        return cv2.transform(cv2.merge([grey, *chroma]), self._matrix[:3])
 
     def instead_of(self, old: "Levels", colour: np.ndarray) -> np.ndarray:
         """A picture that `old` has levelled."""

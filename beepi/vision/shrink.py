@@ -1,7 +1,7 @@
 """Bring a frame to the scale at which all the work is done, set by the length of a bee."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -15,6 +15,7 @@ CELLS_PER_BEE = 8
 """A cell is one pixel of the colour picture, and 2x2 of the luma."""
 PIXELS_PER_BEE = 2 * CELLS_PER_BEE
 DIM_LEVEL = 130
+_AS_FILMED = Levels()
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Shrunk:
     full_range: bool
     picture: np.ndarray | None
     """BGR at the model's own scale, for models that take plain pictures."""
-    levels: Levels = field(default_factory=Levels)
+    levels: Levels = _AS_FILMED
     """Those of `colour` and of its crops."""
 
     @cached_property

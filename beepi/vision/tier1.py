@@ -105,15 +105,17 @@ def _peaks(strength: np.ndarray, least: float) -> np.ndarray:
 
 def _shoulders(coarse: np.ndarray, peaks: Spots, least: float) -> Regions:
     """Bees that touch make one blob with one peak, so look also at its strong parts away from the peak."""
+    (busy,) = np.bincount(peaks.frame).nonzero()
+    coarse = coarse[busy]
     near_peak = np.zeros(coarse.shape, np.uint8)
-    near_peak[peaks.frame, peaks.y // 2, peaks.x // 2] = 1
+    near_peak[busy.searchsorted(peaks.frame), peaks.y // 2, peaks.x // 2] = 1
     picture = tall(coarse)
     lowest: np.ndarray = cv2.dilate(picture, _SHOULDER_WINDOW)
     lowest *= SHOULDER_HEIGHT
     picture *= (picture > lowest) > cv2.dilate(tall(near_peak), _PEAK_REACH).view(bool)
     places = _peaks(picture, least)
     frame, y, x = np.unravel_index(places, coarse.shape)
-    return Regions(Spots(frame, 2 * x, 2 * y), picture.take(places))
+    return Regions(Spots(busy[frame], 2 * x, 2 * y), picture.take(places))
 
 
 def _difference(colour: np.ndarray, other: np.ndarray) -> np.ndarray:
