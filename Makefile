@@ -27,7 +27,7 @@ install: $(VENV)/.installed ## Install beepi into the virtual environment
 
 test: lint pytest ## Run the linters and every test
 
-test-old: ## Run every test with Bookworm's numpy 1.24 and OpenCV 4.11, in .venv-old; needs Python 3.11
+test-old: ## Run every test with Bookworm's numpy and the oldest OpenCV and PyAV, in .venv-old; needs Python 3.11
 	@$(MAKE) --no-print-directory pytest VENV=.venv-old CONSTRAINTS="$(CONSTRAINTS) constraints-old.txt"
 
 test-home-assistant: $(VENV)/.installed-dev .real/home-assistant/.installed ## Test with the real Home Assistant; needs root
@@ -44,7 +44,7 @@ test-systemd: $(VENV)/.installed-dev ## Test the installer and the units in an e
 	$(BIN)/pytest tests/real/systemd $(PYTEST_ARGS)
 
 pytest: $(VENV)/.installed-dev
-	scripts/install-system-packages.sh mosquitto systemd openssl chromium
+	scripts/install-system-packages.sh mosquitto systemd openssl chromium ffmpeg
 	-scripts/install-conda-package.sh .real/mediamtx mediamtx=1.17.1
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(PYTEST_ARGS)
 
@@ -59,7 +59,7 @@ format: $(VENV)/.installed-dev ## Format the code
 	$(BIN)/ruff format
 
 bench: $(VENV)/.installed-dev $(BENCH_VENV)/.installed-bench ## Measure every speed and accuracy figure, with the clips in SHARED
-	scripts/install-system-packages.sh mosquitto chromium libgl1
+	scripts/install-system-packages.sh mosquitto chromium ffmpeg libgl1
 	$(BIN)/python scripts/bench_solar.py
 	$(BIN)/python scripts/bench_page.py
 	$(BIN)/python scripts/bench_archive.py

@@ -20,8 +20,8 @@ def write_mp4(
             container.metadata["comment"] = COMMENT
             rate = Fraction(fps).limit_denominator(1001)
             video = container.add_stream("libx264", rate, options={"preset": preset, "crf": "21"})
-            video.width, video.height = size
-            video.pix_fmt = "yuv420p"
+            video.codec_context.width, video.codec_context.height = size
+            video.codec_context.pix_fmt = "yuv420p"
             for image in images:
                 container.mux(video.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
             container.mux(video.encode())

@@ -49,8 +49,8 @@ class Recorder:
         with self._recording.attempt():
             self._track = self._track or self._start_encoder(picture)
             picture = picture.reformat(
-                self._track.width,
-                self._track.height,
+                self._track.codec_context.width,
+                self._track.codec_context.height,
                 "yuv420p",
                 src_color_range=ColorRange.JPEG if is_full_range(picture) else ColorRange.MPEG,
                 dst_color_range=ColorRange.MPEG,
@@ -76,8 +76,9 @@ class Recorder:
         if picture.interlaced_frame:
             options["flags"] = "+ildct"
         track = self._open().add_stream("libx264", Fraction(self._fps).limit_denominator(1001), options)
-        track.width, track.height, track.pix_fmt = picture.width // 2 * 2, picture.height // 2 * 2, "yuv420p"
-        track.codec_context.time_base = _TICK
+        encoder = track.codec_context
+        encoder.width, encoder.height = picture.width // 2 * 2, picture.height // 2 * 2
+        encoder.pix_fmt, encoder.time_base = "yuv420p", _TICK
         if aspect := self._video.sample_aspect_ratio:
-            track.codec_context.sample_aspect_ratio = aspect
+            encoder.sample_aspect_ratio = aspect
         return track

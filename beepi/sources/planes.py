@@ -1,7 +1,6 @@
 """A decoder's frame as upright, square-pixel, progressive 8-bit planes, copied only where it has to be."""
 
-from fractions import Fraction
-from typing import Any
+from typing import Any, SupportsFloat
 
 import av
 import cv2
@@ -23,7 +22,7 @@ def is_full_range(picture: av.VideoFrame) -> bool:
 class PlaneReader:
     """Gives every picture of a clip the size and orientation of the first."""
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
+    def __init__(self, first: av.VideoFrame, pixel_aspect: SupportsFloat | None) -> None:
         self._stored_size = first.width, first.height
         aspect = float(pixel_aspect or 1)
         if not 1.01 < max(aspect, 1 / aspect) <= _MOST_STRETCH:
@@ -83,5 +82,5 @@ def _orientation(picture: av.VideoFrame) -> tuple[bool, int | None]:
     return transposed, {(True, False): 1, (False, True): 0, (True, True): -1}.get(backwards)
 
 
-# PyAV 19, which Python 3.11 does not get, dropped the option and needs none.
+# PyAV 19 dropped the option and needs none.
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}

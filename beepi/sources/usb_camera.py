@@ -25,7 +25,7 @@ class UsbCamera(AvCamera):
         except av.FFmpegError:
             container = self._open_device()
         feed = self._demuxed(stack, container)
-        return feed._replace(packets=map(_copied, feed.packets))
+        return feed._replace(packets=(_copied(packet, feed.video) for packet in feed.packets))
 
     def _open_device(self, **options: str) -> InputContainer:
         """The driver answers with the nearest size and rate that it has."""
@@ -34,11 +34,11 @@ class UsbCamera(AvCamera):
         return av.open(self.device, format="v4l2", container_options=options, timeout=self.timeout)
 
 
-def _copied(packet: av.Packet) -> av.Packet:
+def _copied(packet: av.Packet, video: av.VideoStream) -> av.Packet:
     """A packet lies in the driver's memory, as does a raw frame made of it, and closing unmaps that."""
     if not packet.size:
         return packet
-    copy = packet_of(packet, packet.stream)
+    copy = packet_of(packet, video)
     copy.pts, copy.dts, copy.time_base = packet.pts, packet.dts, packet.time_base
     copy.is_keyframe = packet.is_keyframe
     return copy

@@ -81,7 +81,8 @@ def test_the_annotated_video_suits_a_browser_and_rings_the_motions(counted):
     assert content.index(b"moov") < content.index(b"mdat")
     with av.open(files["annotate"]) as container:
         video = container.streams.video[0]
-        assert (video.codec_context.name, video.pix_fmt, video.average_rate) == ("h264", "yuv420p", 24)
+        codec = video.codec_context
+        assert (codec.name, codec.pix_fmt, video.average_rate) == ("h264", "yuv420p", 24)
         images = [frame.to_ndarray(format="rgb24") for frame in container.decode(video)]
     assert len(images) == 120
     motion = next(row for row in csv_rows(files["motions"]) if 150 < float(row["y"]) < 400)

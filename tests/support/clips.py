@@ -22,8 +22,8 @@ def write_clip(
     with av.open(f"file:{path}", "w", options=options) as container:
         audio = container.add_stream("aac", 8000, layout="mono") if sound else None
         video = container.add_stream(codec, fps, options={"preset": "veryfast"} if codec == "libx264" else {})
-        video.height, video.width = images[0].shape[:2]
-        video.pix_fmt = pix_fmt
+        video.codec_context.height, video.codec_context.width = images[0].shape[:2]
+        video.codec_context.pix_fmt = pix_fmt
         if rotation or mirrored:
             video.set_display_rotation(rotation, hflip=mirrored)
         for tick, image in zip(ticks or range(len(images)), images, strict=True):
