@@ -12,10 +12,11 @@ CONSTRAINTS := constraints.txt
 INSTALL_PINNED := $(BIN)/pip install --quiet $(addprefix --constraint=,$(CONSTRAINTS))
 INSTALL_TORCH := $(if $(TORCH_INDEX),$(INSTALL_PINNED) --index-url "$(TORCH_INDEX)" torch)
 LOOPBACK_ONLY := unshare --net sh -c 'ip link set lo up && exec "$$@"' -
+BENCHES := $(addprefix bench-,solar page archive fleet tracks rivals counter agreement)
 export ORT_DISABLE_TELEMETRY := 1
 export BEEPI_SHARED := $(abspath $(SHARED))
 
-.PHONY: help demo install test test-old test-home-assistant test-libcamera test-systemd pytest lint format bench soak arm train scn
+.PHONY: help demo install test test-old test-home-assistant test-libcamera test-systemd pytest lint format bench $(BENCHES) soak arm train scn
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 10
@@ -60,14 +61,17 @@ format: $(VENV)/.installed-dev ## Format the code
 
 bench: $(VENV)/.installed-dev $(BENCH_VENV)/.installed-bench ## Measure every speed and accuracy figure, with the clips in SHARED
 	scripts/install-system-packages.sh mosquitto chromium ffmpeg libgl1
-	$(BIN)/python scripts/bench_solar.py
-	$(BIN)/python scripts/bench_page.py
-	$(BIN)/python scripts/bench_archive.py
-	$(BIN)/python scripts/bench_fleet.py
+	@$(MAKE) --no-print-directory --keep-going $(BENCHES)
+
+# One that misses its target does not keep the others from running.
+bench-solar bench-page bench-archive bench-fleet: bench-%:
+	$(BIN)/python scripts/bench_$*.py
+
+bench-tracks:
 	$(BENCH_VENV)/bin/python scripts/bench_tracks.py "$(SHARED)"
-	$(BIN)/python scripts/bench_rivals.py "$(SHARED)"
-	$(BIN)/python scripts/bench.py "$(SHARED)"
-	$(BIN)/python scripts/bench_agreement.py "$(SHARED)"
+
+bench-rivals bench-counter bench-agreement: bench-%:
+	$(BIN)/python scripts/bench_$*.py "$(SHARED)"
 
 soak: $(VENV)/.installed-dev ## Run the service through thousands of captures, faults and kills
 	scripts/install-system-packages.sh mosquitto

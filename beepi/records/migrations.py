@@ -89,7 +89,7 @@ def add_revision(db: Database) -> None:
     db.execute("UPDATE counts SET revision = 2 WHERE version = '0.2.0'")  # from an upgrade that was undone
     db.execute("DROP INDEX counts_chart")
     charted = "hive, started_at, superseded, status, moving_bees, bees_in, bees_out, seconds"
-    db.execute(f"CREATE INDEX counts_chart ON counts ({charted}, revision, fps_guessed)")
+    db.execute(f"CREATE INDEX counts_chart ON counts ({charted}, revision, fps_guessed, every_seconds)")
 
 
 @migrations()

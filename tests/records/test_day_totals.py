@@ -130,3 +130,13 @@ def test_today_counts_only_what_has_passed(totals):
     today = period_around(int(JUNE + DAY), "day", UTC)[0]
     night, noon = (totals(MEANS, by_light, days=[today], until=today + h * HOUR + 30) for h in (3, 13))
     assert night.bees_in == (0, 0, 0) and noon.bees_in.total == pytest.approx(TRUTH / 2, rel=0.04)
+
+
+def test_a_day_is_read_from_the_index_alone(tmp_path):
+    """A fleet's rows lie mixed, so a season of one hive would read a page of the table for each capture."""
+    with Store(tmp_path / "beepi.db") as store:
+        connection, queries = store.db.conn, []
+        connection.set_trace_callback(queries.append)
+        day_totals(connection, "garden-1", JUNE, JUNE + DAY)
+        (step,) = connection.execute(f"EXPLAIN QUERY PLAN {queries[0]}").fetchall()
+    assert "COVERING INDEX" in step[-1]
