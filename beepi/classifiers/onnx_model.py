@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 from typing import Any
 
@@ -18,6 +19,7 @@ import onnxruntime
 METADATA_KEY = "beepi"
 FORMAT = 1
 BATCH = 64  # larger batches fall out of the cache and only add memory
+BATCH_PIXELS = BATCH * 16 * 16  # so larger crops go fewer at a time
 
 
 class OnnxClassifier:
@@ -48,12 +50,13 @@ class OnnxClassifier:
     def classify(self, crops: np.ndarray) -> Verdicts:
         if not len(crops):
             return Verdicts(np.empty((0, len(self.classes)), np.float32))
-        outputs = self._run(crops[:BATCH])
-        if len(crops) > BATCH:
+        batch = min(max(BATCH_PIXELS // math.prod(crops.shape[2:]), 1), BATCH)
+        outputs = self._run(crops[:batch])
+        if len(crops) > batch:
             # Filled as it goes: each small result that is kept would pin a batch's freed memory.
             outputs = [np.resize(first, (len(crops), first.shape[1])) for first in outputs]
-            for start in range(BATCH, len(crops), BATCH):
-                rows = slice(start, start + BATCH)
+            for start in range(batch, len(crops), batch):
+                rows = slice(start, start + batch)
                 for whole, part in zip(outputs, self._run(crops[rows]), strict=True):
                     whole[rows] = part
         return Verdicts(*outputs)
@@ -68,5 +71,6 @@ def open_session(content: bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_cpu_mem_arena = False
+    options.enable_mem_pattern = False  # its blocks, one size for each size of batch, can riddle the heap
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])

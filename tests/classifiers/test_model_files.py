@@ -9,7 +9,7 @@ from support.models import constant_model, redescribed
 from support.scenes import count, shipped
 
 from beepi.classifiers import InputSpec, load_classifier
-from beepi.classifiers.loading import model_path
+from beepi.classifiers.loading import hornet_classifier, model_path
 from beepi.classifiers.onnx_model import BATCH, FORMAT, OnnxClassifier
 from beepi.errors import ModelError
 
@@ -41,6 +41,16 @@ def test_a_verdict_does_not_depend_on_the_rest_of_the_batch():
         alone = shipped().classify(crops[row : row + 1])
         assert np.hstack(alone)[0] == pytest.approx(np.hstack(together)[row], abs=1e-3)
     assert shipped().classify(crops[:0]).probabilities.shape == (0, 2)
+
+
+def test_large_crops_go_to_the_model_a_few_at_a_time(monkeypatch):
+    hornets, sizes = hornet_classifier(), []
+    crops = np.random.default_rng(0).integers(0, 256, (20, *hornets.input.shape), np.uint8)
+    alone = np.vstack([hornets.classify(crop[None]).probabilities for crop in crops])
+    run = hornets._run
+    monkeypatch.setattr(hornets, "_run", lambda batch: sizes.append(len(batch)) or run(batch))
+    assert hornets.classify(crops).probabilities == pytest.approx(alone, abs=1e-3)
+    assert sizes == [7, 7, 6]
 
 
 def test_a_model_loads_from_its_file_or_its_training_folder(tmp_path):
