@@ -1,5 +1,6 @@
 """The side of the service that needs the camera and the counter."""
 
+import gc
 import logging
 import math
 import time
@@ -80,6 +81,7 @@ class Counting:
         self._picture.keep(measurement.status)
         if measurement.hornets and self._analyser.hornet_picture is not None:
             keep_hornet(self._settings.data_dir, order.started_at, self._analyser.hornet_picture)
+        gc.collect()  # a closed camera and its encoder are in cycles, which hold buffers and descriptors
         release_memory()
         news, lookout.news = lookout.news, None
         next_began = self._watching.next_began if self._watching else None

@@ -1,12 +1,16 @@
+import gc
 import pickle
 import subprocess
 import sys
+import weakref
 
 import pytest
 from support.capturing import STARTED_AT, capture, configured, counting, files_in
 from support.clips import flat, write_clip
 
 from beepi.errors import ConfigError
+from beepi.service.cameras import make_source
+from beepi.service.counting import Counting
 from beepi.service.orders import Order, capture_settings
 
 
@@ -45,3 +49,24 @@ def test_a_dark_file_is_not_read_to_its_end(tmp_path):
         configured(tmp_path, {}, source=str(clip), seconds=20), beat=lambda: beats.append(1)
     ).record
     assert (record.status, record.motions) == ("dark", None) and len(beats) < 7 * 24
+
+
+def test_what_a_camera_leaves_in_a_cycle_is_freed_with_its_capture(tmp_path):
+    class Remains:
+        pass
+
+    left = []
+
+    def sources(*arguments):
+        remains = Remains()
+        remains.itself = remains
+        left.append(weakref.ref(remains))
+        return make_source(*arguments)
+
+    settings = capture_settings(configured(tmp_path, source="simulated"))
+    gc.disable()
+    try:
+        Counting(settings, sources).capture(Order("scn", STARTED_AT, False, None))
+        assert [remains() for remains in left] == [None]
+    finally:
+        gc.enable()
