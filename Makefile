@@ -61,7 +61,7 @@ format: $(VENV)/.installed-dev ## Format the code
 
 bench: $(VENV)/.installed-dev $(BENCH_VENV)/.installed-bench ## Measure every speed and accuracy figure, with the clips in SHARED
 	scripts/install-system-packages.sh mosquitto chromium ffmpeg libgl1
-	@$(MAKE) --no-print-directory --keep-going $(BENCHES)
+	@$(MAKE) --no-print-directory --keep-going --jobs=1 $(BENCHES)
 
 # One that misses its target does not keep the others from running.
 bench-solar bench-page bench-archive bench-fleet: bench-%:
